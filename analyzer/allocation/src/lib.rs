@@ -1,0 +1,1 @@
+//! What Spark asks for, and what its cluster manager grants and enforces.

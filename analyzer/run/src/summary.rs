@@ -1,0 +1,155 @@
+//! What the analyzer keeps of one run: one attempt of one application.
+//!
+//! `None` means that the log does not say, never zero. Times are epoch milliseconds.
+
+use std::collections::BTreeMap;
+
+use crate::agent::AgentSummary;
+
+#[derive(Debug, Clone, Default)]
+pub struct RunSummary {
+    pub application: Application,
+    /// Every `spark.*` key of the run. Logs hold secrets, so only keys that bear on sizing keep
+    /// their value; a redacted or withheld value is `None`.
+    pub settings: BTreeMap<String, Option<String>>,
+    /// The `yarn.*` scheduling and enforcement keys in the driver's Hadoop configuration.
+    pub hadoop_settings: BTreeMap<String, String>,
+    pub java_version: Option<String>,
+    pub profiles: Vec<ResourceProfile>,
+    pub tasks: TaskTotals,
+    /// Time during which at least one job ran.
+    pub active_ms: u64,
+    pub executors_added: u64,
+    pub executors: Vec<Executor>,
+    pub driver_memory: LoggedMemory,
+    /// The stage attempts with the most task time, in order of id.
+    pub stages: Vec<Stage>,
+    /// Stage attempts that are in `tasks` but not in `stages`.
+    pub stages_omitted: u64,
+    /// Consecutive, equally long spans that cover the run.
+    pub capacity: Vec<CapacitySpan>,
+    /// What the agent measured, if the run had it.
+    pub agent: Option<AgentSummary>,
+    /// What was skipped, missing or cut, a sentence each.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Application {
+    pub id: Option<String>,
+    pub attempt_id: Option<String>,
+    pub name: Option<String>,
+    pub user: Option<String>,
+    pub spark_version: Option<String>,
+    pub start_ms: Option<i64>,
+    /// ApplicationEnd, or else the last time that the log mentions.
+    pub end_ms: Option<i64>,
+    /// The log has ApplicationEnd.
+    pub complete: bool,
+    pub jobs: u64,
+    pub failed_jobs: u64,
+    /// Tasks or settings show that the application runs Python.
+    pub uses_python: bool,
+}
+
+/// The amounts that a profile names; the rest come from the settings.
+#[derive(Debug, Clone, Default)]
+pub struct ResourceProfile {
+    pub id: u32,
+    pub cores: Option<u32>,
+    pub task_cpus: Option<f64>,
+    pub heap_mib: Option<u64>,
+    pub overhead_mib: Option<u64>,
+    pub off_heap_mib: Option<u64>,
+    pub pyspark_mib: Option<u64>,
+}
+
+/// Sums over task attempts, each counted once.
+#[derive(Debug, Clone, Default)]
+pub struct TaskTotals {
+    pub attempts: u64,
+    pub failed: u64,
+    pub killed: u64,
+    /// Time that tasks ran on executors, not scaled by `spark.task.cpus`.
+    pub run_ms: u64,
+    /// Time that tasks held a slot, from launch to finish.
+    pub slot_ms: u64,
+    /// Spark's Executor CPU Time: the task thread alone.
+    pub cpu_ns: Option<u64>,
+    /// The part of `run_ms` whose attempts reported CPU time.
+    pub run_ms_with_cpu: u64,
+    /// The 95th percentile of an attempt's CPU time ÷ run time, weighted by run time.
+    pub cores_p95: Option<f64>,
+    pub gc_ms: u64,
+    pub disk_spill_bytes: u64,
+    pub peak_execution_bytes: Option<u64>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Stage {
+    pub id: u32,
+    pub attempt: u32,
+    pub name: String,
+    pub profile_id: u32,
+    pub submitted_ms: Option<i64>,
+    pub completed_ms: Option<i64>,
+    pub tasks: TaskTotals,
+    pub median_task_ms: Option<u64>,
+    pub longest_task_ms: Option<u64>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Executor {
+    pub id: String,
+    pub profile_id: u32,
+    pub cores: Option<u32>,
+    pub added_ms: Option<i64>,
+    pub removed_ms: Option<i64>,
+    pub loss: Option<Loss>,
+    pub memory: LoggedMemory,
+}
+
+/// Peaks among Spark's own samples.
+#[derive(Debug, Clone, Default)]
+pub struct LoggedMemory {
+    /// Includes garbage.
+    pub heap_bytes: Option<u64>,
+    /// JVM, Python and other children together, where process-tree metrics were on.
+    pub tree_rss_bytes: Option<u64>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Loss {
+    pub cause: LossCause,
+    /// Spark's own words, shortened.
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LossCause {
+    Memory(ExhaustedMemory),
+    Preemption,
+    Eviction,
+    Deliberate,
+    Unknown,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ExhaustedMemory {
+    /// The container's physical limit.
+    Container,
+    /// YARN's limit on address space.
+    Virtual,
+    Heap,
+}
+
+/// Means over one span of time.
+#[derive(Debug, Clone, Default)]
+pub struct CapacitySpan {
+    pub start_ms: i64,
+    pub length_ms: u64,
+    pub executors_held: f64,
+    pub running_tasks: f64,
+    /// Tasks of submitted stages that had not been launched.
+    pub pending_tasks: f64,
+}

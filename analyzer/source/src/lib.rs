@@ -1,0 +1,1 @@
+//! Finds Spark event logs and decodes them into bytes.

@@ -1,0 +1,1 @@
+//! Cluster facts given on the command line.

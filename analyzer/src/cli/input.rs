@@ -1,0 +1,1 @@
+//! Reads the logs named on the command line.

@@ -1,0 +1,37 @@
+//! The command line: one module a command.
+
+mod cluster;
+mod explain;
+mod input;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Measures the cores and memory that a Spark job needs, and recommends its settings.
+#[derive(Parser)]
+#[command(name = "corefit", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Explain(explain::Args),
+}
+
+/// Exits with 0 when done, 1 on unusable input and, through clap, 2 on a usage error.
+pub fn run() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Explain(args) => explain::run(args),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::complain(&format!("{error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}

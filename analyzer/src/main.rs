@@ -1,0 +1,8 @@
+//! The `corefit` command.
+
+mod cli;
+mod report;
+
+fn main() -> std::process::ExitCode {
+    cli::run()
+}

@@ -1,0 +1,1 @@
+//! The JNI library that measures a Spark JVM.

@@ -1,0 +1,1 @@
+//! The agent's records, their encoding and the ring file.

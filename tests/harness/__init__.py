@@ -1,0 +1,1 @@
+"""Starts real Spark, and the built corefit, for tests and benchmarks."""

@@ -1,0 +1,27 @@
+"""The files that `make dist` leaves."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+TOOLS = ROOT / ".tools"
+BINARY = Path(os.environ.get("COREFIT_BINARY", ROOT / "dist" / "corefit"))
+AGENT_JAR = ROOT / "dist" / "corefit-agent.jar"
+
+
+def corefit(*arguments, **options):
+    return subprocess.run(
+        [BINARY, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options
+    )
+
+
+def corefit_output(*arguments, **options):
+    result = corefit(*arguments, **options)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def corefit_json(*arguments, **options):
+    return json.loads(corefit_output(*arguments, "--format", "json", **options))
