@@ -1,1 +1,66 @@
 //! What Spark asks for, and what its cluster manager grants and enforces.
+//!
+//! [`allocate`] is the model. It takes a [`Job`] (settings, from a log or from the user) and a
+//! [`Cluster`] (what the user knows of the manager). Nothing here does I/O.
+
+mod cluster;
+mod deployment;
+mod inputs;
+mod job;
+mod jvm;
+pub mod kubernetes;
+mod model;
+mod request;
+mod settings;
+pub mod size;
+mod standalone;
+mod version;
+pub mod yarn;
+pub mod yunikorn;
+
+pub use cluster::Cluster;
+pub use deployment::{DeployMode, Deployment, Manager};
+pub use inputs::{Input, InputError};
+pub use job::{Job, Language};
+pub use jvm::{Collector, Jvm};
+pub use model::{Allocation, Aspect, Container, CpuQuota, Note, NoteKind, Role};
+pub use settings::{Origin, Setting, Settings};
+pub use version::SparkVersion;
+
+use inputs::Inputs;
+
+/// Works out every container of `job`, with `overrides` in place of its own settings.
+///
+/// Fails only on a value that the user gave, overrides included. A logged value that cannot be
+/// read is replaced by its default, with a note.
+pub fn allocate(
+    job: &Job,
+    cluster: &Cluster,
+    overrides: &[(String, String)],
+) -> Result<Allocation, InputError> {
+    let mut inputs = Inputs::new(job, cluster, overrides);
+    let deployment = Deployment::resolve(&mut inputs);
+    let mut containers = request::containers(&mut inputs, &deployment);
+    let mut yarn = None;
+    match deployment.manager {
+        Manager::Yarn => yarn = Some(yarn::grant(&mut inputs, &mut containers)),
+        Manager::Kubernetes => kubernetes::grant(&mut inputs, &mut containers),
+        Manager::Standalone | Manager::Local => {
+            standalone::grant(&mut inputs, &deployment, &mut containers)
+        }
+    }
+    for container in &mut containers {
+        jvm::predict(&mut inputs, &deployment, container);
+    }
+    let (inputs, notes) = inputs.finish()?;
+    Ok(Allocation {
+        manager: deployment.manager,
+        deploy_mode: deployment.mode,
+        spark_version: deployment.version,
+        rejected: containers.iter().find_map(|container| container.rejected.clone()),
+        containers,
+        yarn,
+        inputs,
+        notes,
+    })
+}

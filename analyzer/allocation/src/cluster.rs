@@ -1,0 +1,24 @@
+//! What the user knows of the cluster.
+
+use crate::kubernetes::{Namespace, PodTemplate};
+use crate::{Manager, Settings};
+
+#[derive(Debug, Clone, Default)]
+pub struct Cluster {
+    /// Replaces the manager that the job's settings name.
+    pub manager: Option<Manager>,
+    /// YARN's keys, and the few others that describe a cluster.
+    pub settings: Settings,
+    /// Physical cores of one node; on Kubernetes, its allocatable CPU.
+    pub node_cores: Option<f64>,
+    /// The memory that one node offers to containers.
+    pub node_memory_mib: Option<u64>,
+    pub pod_templates: Vec<PodTemplate>,
+    pub namespace: Namespace,
+}
+
+impl Cluster {
+    pub(crate) fn describes_kubernetes(&self) -> bool {
+        !self.pod_templates.is_empty() || !self.namespace.is_empty()
+    }
+}

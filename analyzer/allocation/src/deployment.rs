@@ -1,0 +1,162 @@
+//! Which manager runs the job, in which mode, on which Spark.
+
+use serde::Serialize;
+
+use crate::inputs::Inputs;
+use crate::{Language, NoteKind, Origin, SparkVersion};
+
+pub(crate) const MANAGER_INPUT: &str = "manager";
+pub(crate) const VERSION_INPUT: &str = "Spark version";
+pub(crate) const DEPLOY_MODE: &str = "spark.submit.deployMode";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Manager {
+    Kubernetes,
+    Yarn,
+    Standalone,
+    Local,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DeployMode {
+    Client,
+    Cluster,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Deployment {
+    pub manager: Manager,
+    pub mode: DeployMode,
+    pub version: SparkVersion,
+    /// The N of `local[N]`, or a worker's cores in `local-cluster`.
+    pub master_cores: Option<u32>,
+}
+
+impl Manager {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Kubernetes => "Kubernetes",
+            Self::Yarn => "YARN",
+            Self::Standalone => "standalone",
+            Self::Local => "local",
+        }
+    }
+
+    /// Whether it puts executors in containers.
+    pub fn has_containers(self) -> bool {
+        matches!(self, Self::Kubernetes | Self::Yarn)
+    }
+
+    pub(crate) fn of_master(master: &str) -> Option<Self> {
+        Self::by_prefix(master, ["k8s", "yarn", "spark:", "local-cluster", "local"])
+    }
+
+    pub(crate) fn of_application_id(id: &str) -> Option<Self> {
+        Self::by_prefix(id, ["spark-", "application_", "app-", "app-", "local-"])
+    }
+
+    fn by_prefix(text: &str, prefixes: [&str; 5]) -> Option<Self> {
+        let managers =
+            [Self::Kubernetes, Self::Yarn, Self::Standalone, Self::Standalone, Self::Local];
+        Some(managers[prefixes.iter().position(|prefix| text.starts_with(prefix))?])
+    }
+}
+
+impl DeployMode {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Client => "client",
+            Self::Cluster => "cluster",
+        }
+    }
+}
+
+impl Deployment {
+    pub(crate) fn resolve(inputs: &mut Inputs) -> Self {
+        let manager = manager(inputs);
+        let version = inputs.version;
+        let origin = inputs.job.spark_version.map_or(Origin::Assumed, |(_, origin)| origin);
+        inputs.record(VERSION_INPUT, &version.to_string(), origin, None);
+        if !(SparkVersion::OLDEST..=SparkVersion::NEWEST).contains(&version) {
+            let nearest = version.clamp(SparkVersion::OLDEST, SparkVersion::NEWEST);
+            let text = format!("Spark {version} is taken to follow the rules of {nearest}.");
+            inputs.note(NoteKind::Assumed, text);
+        }
+        if let Some((language, origin)) = inputs.job.language {
+            let name = match language {
+                Language::Jvm => "JVM",
+                Language::Python => "Python",
+                Language::R => "R",
+            };
+            inputs.record("language", name, origin, None);
+        }
+        let mode = if manager == Manager::Local { DeployMode::Client } else { mode(inputs) };
+        let master_cores = inputs.peek_value("spark.master").and_then(master_cores);
+        Self { manager, mode, version, master_cores }
+    }
+}
+
+/// A master's address may hold credentials, so only its kind is recorded.
+fn manager(inputs: &mut Inputs) -> Manager {
+    let master = inputs.peek("spark.master").cloned();
+    let named = master.as_ref().and_then(|master| Manager::of_master(master.value.as_deref()?));
+    let logged = inputs.job.log.as_ref().and_then(|log| log.manager);
+    let (manager, origin, source) = match (inputs.cluster.manager, named.zip(master), logged) {
+        (Some(manager), ..) => (manager, Origin::Given, Some("--manager".to_owned())),
+        (_, Some((manager, master)), _) => (manager, master.origin, master.source),
+        (.., Some(manager)) => (manager, Origin::Logged, None),
+        _ => {
+            let fix = "write yarn, k8s://HOST, spark://HOST or local[N], or add --manager";
+            inputs.read("spark.master", |_| Err::<(), _>(fix.to_owned()));
+            (likely_manager(inputs), Origin::Assumed, None)
+        }
+    };
+    inputs.record(MANAGER_INPUT, manager.name(), origin, source.as_deref());
+    manager
+}
+
+fn likely_manager(inputs: &Inputs) -> Manager {
+    let cluster = inputs.cluster;
+    if cluster.settings.any_key_starts_with("yarn.") {
+        Manager::Yarn
+    } else if cluster.describes_kubernetes()
+        || inputs.job.settings.any_key_starts_with("spark.kubernetes.")
+    {
+        Manager::Kubernetes
+    } else if inputs.job.log.is_some() {
+        Manager::Standalone
+    } else {
+        Manager::Yarn
+    }
+}
+
+fn mode(inputs: &mut Inputs) -> DeployMode {
+    // A driver pod starts Spark in client mode, and logs that.
+    const IN_DRIVER_POD: &str = "spark.kubernetes.submitInDriver";
+    if !inputs.is_given(DEPLOY_MODE) && inputs.flag(IN_DRIVER_POD) == Some(true) {
+        return DeployMode::Cluster;
+    }
+    let named = inputs.read(DEPLOY_MODE, |text| match text {
+        "client" => Ok(DeployMode::Client),
+        "cluster" => Ok(DeployMode::Cluster),
+        _ => Err("write client or cluster".to_owned()),
+    });
+    named.unwrap_or_else(|| {
+        if inputs.peek_value("spark.master") == Some("yarn-cluster") {
+            return DeployMode::Cluster;
+        }
+        inputs.default(DEPLOY_MODE, "client");
+        DeployMode::Client
+    })
+}
+
+fn master_cores(master: &str) -> Option<u32> {
+    if master == "local" {
+        return Some(1);
+    }
+    let (kind, numbers) = master.strip_suffix(']')?.split_once('[')?;
+    let number = numbers.split(',').nth(usize::from(kind == "local-cluster"))?;
+    number.trim().parse().ok().filter(|cores| *cores > 0)
+}

@@ -1,0 +1,60 @@
+//! How many executors Spark asks for.
+
+use crate::inputs::Inputs;
+use crate::{Aspect, Container, Deployment, Manager, Origin};
+
+const INSTANCES: &str = "spark.executor.instances";
+const MIN: &str = "spark.dynamicAllocation.minExecutors";
+const INITIAL: &str = "spark.dynamicAllocation.initialExecutors";
+const MAX: &str = "spark.dynamicAllocation.maxExecutors";
+
+pub(super) fn ask(inputs: &mut Inputs, deployment: &Deployment, container: &mut Container) {
+    let profile_id = container.resource_profile_id.unwrap_or(0);
+    let held = inputs.job.logged_executors(profile_id).map(|logged| logged.most_at_once);
+    if deployment.manager != Manager::Local
+        && inputs.flag("spark.dynamicAllocation.enabled") == Some(true)
+    {
+        return dynamic(inputs, held, container);
+    }
+    let set = match deployment.manager {
+        Manager::Local => Some(1),
+        // Without dynamic allocation, a custom profile shares the default profile's executors.
+        _ if profile_id != 0 => Some(held.unwrap_or(0)),
+        Manager::Standalone => (inputs.whole("spark.cores.max", 1))
+            .filter(|_| held.is_none() || inputs.is_given("spark.cores.max"))
+            .filter(|_| inputs.peek("spark.executor.cores").is_some())
+            .map(|most| u64::from(most / container.cores.max(1))),
+        manager => match inputs.whole(INSTANCES, 0) {
+            None if held.is_none() || inputs.job.ran_on(manager) => {
+                Some(inputs.default(INSTANCES, 2))
+            }
+            instances => instances.map(u64::from),
+        },
+    };
+    let count = set.or_else(|| record_held(inputs, container, held));
+    (container.count, container.initial_count, container.max_count) = (count, count, count);
+}
+
+fn dynamic(inputs: &mut Inputs, held: Option<u64>, container: &mut Container) {
+    let [least, initial, instances, most] =
+        [MIN, INITIAL, INSTANCES, MAX].map(|key| inputs.whole(key, 0).map(u64::from));
+    let most = most.filter(|most| *most < i32::MAX as u64);
+    let start = least.max(initial).max(instances).unwrap_or(0);
+    let held = record_held(inputs, container, held).map(|held| held.min(most.unwrap_or(held)));
+    container.initial_count = Some(start);
+    container.max_count = most;
+    let unused = inputs.job.log.is_some() && container.resource_profile_id != Some(0);
+    container.count = held.or(Some(if unused { 0 } else { start }));
+    let bound = most.map_or("with no maximum".to_owned(), |most| format!("{most} at most"));
+    container.show(Aspect::Asks, format!("dynamic allocation: {start} at the start, {bound}"));
+    if let Some(most) = most.filter(|most| *most < start.max(1)) {
+        container.reject(format!(
+            "Dynamic allocation starts with {start} executors and may have {most}: raise {MAX}."
+        ));
+    }
+}
+
+fn record_held(inputs: &mut Inputs, container: &Container, held: Option<u64>) -> Option<u64> {
+    let key = format!("most held at once ({})", container.name());
+    held.inspect(|held| inputs.record(&key, &held.to_string(), Origin::Logged, None))
+}

@@ -1,0 +1,67 @@
+//! What Spark asks for, before the manager has its say.
+
+mod cores;
+mod count;
+mod memory;
+
+use corefit_run::summary::ResourceProfile;
+
+use crate::inputs::Inputs;
+use crate::size::counted;
+use crate::{Aspect, Container, DeployMode, Deployment, Manager, Role};
+
+pub(crate) fn containers(inputs: &mut Inputs, deployment: &Deployment) -> Vec<Container> {
+    let in_cluster = deployment.mode == DeployMode::Cluster;
+    let mut containers = vec![coordinator(inputs, deployment, Role::Driver, in_cluster)];
+    if deployment.manager == Manager::Yarn
+        && !in_cluster
+        && !(deployment.version.at_least(3, 0)
+            && inputs.flag("spark.yarn.unmanagedAM.enabled") == Some(true))
+    {
+        containers.push(coordinator(inputs, deployment, Role::Am, true));
+    }
+    let job = inputs.job;
+    for profile in [&ResourceProfile::default()].into_iter().chain(&job.profiles) {
+        containers.push(executor(inputs, deployment, profile));
+    }
+    containers
+}
+
+/// A driver or an application master.
+fn coordinator(
+    inputs: &mut Inputs,
+    deployment: &Deployment,
+    role: Role,
+    placed: bool,
+) -> Container {
+    let mut container = Container {
+        role,
+        count: Some(1),
+        initial_count: Some(1),
+        max_count: Some(1),
+        placed,
+        hypothetical: !placed || !deployment.manager.has_containers(),
+        ..Container::default()
+    };
+    memory::ask(inputs, deployment, &ResourceProfile::default(), &mut container);
+    let key = format!("spark.{}.cores", role.key());
+    container.cores = inputs.whole_or(&key, 1, 1);
+    if placed && deployment.manager != Manager::Kubernetes {
+        container.show(Aspect::Asks, format!("{} ({key})", counted(container.cores, "core")));
+    }
+    container
+}
+
+fn executor(inputs: &mut Inputs, deployment: &Deployment, profile: &ResourceProfile) -> Container {
+    let mut container = Container {
+        resource_profile_id: Some(profile.id),
+        placed: deployment.manager != Manager::Local,
+        hypothetical: !deployment.manager.has_containers(),
+        ..Container::default()
+    };
+    memory::ask(inputs, deployment, profile, &mut container);
+    cores::ask(inputs, deployment, profile, &mut container);
+    count::ask(inputs, deployment, &mut container);
+    memory::limit_python_workers(inputs, profile, &mut container);
+    container
+}
