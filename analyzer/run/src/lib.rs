@@ -1,4 +1,15 @@
 //! Turns a Spark event log into a run summary.
+//!
+//! `lines` cuts the text and parses it into `events` on several threads. `fold` takes the events
+//! in order, in memory that does not grow with the log.
 
 pub mod agent;
+mod events;
+mod fold;
+mod lines;
+mod problems;
+mod reading;
 pub mod summary;
+pub mod task;
+
+pub use reading::{Error, Item, Options, Reading, read, stream};

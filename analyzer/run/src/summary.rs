@@ -4,9 +4,11 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::agent::AgentSummary;
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct RunSummary {
     pub application: Application,
     /// Every `spark.*` key of the run. Logs hold secrets, so only keys that bear on sizing keep
@@ -20,21 +22,26 @@ pub struct RunSummary {
     /// Time during which at least one job ran.
     pub active_ms: u64,
     pub executors_added: u64,
+    /// In order of id. Includes executors that the log removes or uses but never adds.
     pub executors: Vec<Executor>,
+    pub executors_omitted: OmittedExecutors,
     pub driver_memory: LoggedMemory,
     /// The stage attempts with the most task time, in order of id.
     pub stages: Vec<Stage>,
     /// Stage attempts that are in `tasks` but not in `stages`.
     pub stages_omitted: u64,
-    /// Consecutive, equally long spans that cover the run.
+    /// Consecutive, equally long spans that cover the run; the first and last may overhang it.
     pub capacity: Vec<CapacitySpan>,
     /// What the agent measured, if the run had it.
+    #[serde(skip)]
     pub agent: Option<AgentSummary>,
+    /// Events were cut off, damaged, dropped or compacted away, so totals and peaks may be too low.
+    pub events_missing: bool,
     /// What was skipped, missing or cut, a sentence each.
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Application {
     pub id: Option<String>,
     pub attempt_id: Option<String>,
@@ -53,7 +60,7 @@ pub struct Application {
 }
 
 /// The amounts that a profile names; the rest come from the settings.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ResourceProfile {
     pub id: u32,
     pub cores: Option<u32>,
@@ -65,11 +72,17 @@ pub struct ResourceProfile {
 }
 
 /// Sums over task attempts, each counted once.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct TaskTotals {
     pub attempts: u64,
     pub failed: u64,
     pub killed: u64,
+    /// Failed attempts that ran out of Java heap.
+    pub heap_exhausted: u64,
+    /// Attempts that ended without metrics, as those of a lost executor do.
+    pub unmeasured: u64,
+    /// The part of `run_ms` that is those attempts' time from launch to finish.
+    pub unmeasured_ms: u64,
     /// Time that tasks ran on executors, not scaled by `spark.task.cpus`.
     pub run_ms: u64,
     /// Time that tasks held a slot, from launch to finish.
@@ -85,7 +98,7 @@ pub struct TaskTotals {
     pub peak_execution_bytes: Option<u64>,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Stage {
     pub id: u32,
     pub attempt: u32,
@@ -93,12 +106,31 @@ pub struct Stage {
     pub profile_id: u32,
     pub submitted_ms: Option<i64>,
     pub completed_ms: Option<i64>,
+    pub first_launch_ms: Option<i64>,
+    pub last_finish_ms: Option<i64>,
+    /// Logged from Spark 1.4. A parent that was skipped or omitted has no entry of its own.
+    pub parent_ids: Vec<u32>,
+    /// The partitions that this attempt had to compute.
+    pub planned_tasks: Option<u32>,
+    pub failed: bool,
+    /// Its tasks hand rows to Python workers.
+    pub runs_python: bool,
     pub tasks: TaskTotals,
+    /// This and the next two are of all attempts' time from launch to finish. Within 1%.
     pub median_task_ms: Option<u64>,
     pub longest_task_ms: Option<u64>,
+    /// At most 32 bins, shortest first.
+    pub task_durations: Vec<DurationBin>,
 }
 
-#[derive(Debug, Clone, Default)]
+/// Task attempts of about the same length.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct DurationBin {
+    pub tasks: u64,
+    pub mean_ms: f64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Executor {
     pub id: String,
     pub profile_id: u32,
@@ -109,8 +141,17 @@ pub struct Executor {
     pub memory: LoggedMemory,
 }
 
+/// Sums over executors left out of a run that had more than 20,000. Those with the highest memory
+/// samples are never left out, and planned releases go first.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct OmittedExecutors {
+    pub count: u64,
+    pub held_ms: u64,
+    pub core_ms: u64,
+}
+
 /// Peaks among Spark's own samples.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct LoggedMemory {
     /// Includes garbage.
     pub heap_bytes: Option<u64>,
@@ -118,14 +159,23 @@ pub struct LoggedMemory {
     pub tree_rss_bytes: Option<u64>,
 }
 
-#[derive(Debug, Clone)]
+impl LoggedMemory {
+    pub fn raise_to(&mut self, other: &Self) {
+        self.heap_bytes = self.heap_bytes.max(other.heap_bytes);
+        self.tree_rss_bytes = self.tree_rss_bytes.max(other.tree_rss_bytes);
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Loss {
     pub cause: LossCause,
+    /// 137 with an unknown cause is a SIGKILL, which may or may not have been for memory.
+    pub exit_code: Option<i32>,
     /// Spark's own words, shortened.
     pub reason: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum LossCause {
     Memory(ExhaustedMemory),
     Preemption,
@@ -134,7 +184,7 @@ pub enum LossCause {
     Unknown,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ExhaustedMemory {
     /// The container's physical limit.
     Container,
@@ -144,7 +194,7 @@ pub enum ExhaustedMemory {
 }
 
 /// Means over one span of time.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct CapacitySpan {
     pub start_ms: i64,
     pub length_ms: u64,

@@ -1,0 +1,391 @@
+//! The fields that are read, under Spark's names for them. Every field that some version or
+//! vendor leaves out is optional.
+
+use std::borrow::Borrow;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::Deref;
+
+use serde::de::Visitor;
+use serde::{Deserialize, Deserializer};
+
+use super::{Ending, Event, Properties, TaskEnd, TaskMetrics, TaskStart};
+use crate::summary::LoggedMemory;
+
+/// A string that may not be valid Unicode: Spark wrote the driver's charset until 3.0, and cuts
+/// long strings between surrogates.
+#[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Text(pub String);
+
+impl Deref for Text {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Borrow<str> for Text {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Lossy;
+        impl Visitor<'_> for Lossy {
+            type Value = Text;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+                formatter.write_str("a string")
+            }
+
+            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Text, E> {
+                // Nothing that is kept is this long, and a line may be thousands of times longer.
+                let kept = &bytes[..bytes.len().min(Text::MAX_BYTES)];
+                Ok(Text(String::from_utf8_lossy(kept).into_owned()))
+            }
+        }
+        deserializer.deserialize_bytes(Lossy)
+    }
+}
+
+impl Text {
+    pub const MAX_BYTES: usize = 64 << 10;
+}
+
+/// A negative amount is Spark's way of saying that it has none.
+pub(super) fn amount<'de, D, T>(deserializer: D) -> Result<Option<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: TryFrom<i64>,
+{
+    Ok(Option::<i64>::deserialize(deserializer)?.and_then(|number| number.try_into().ok()))
+}
+
+fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<i64>, D::Error> {
+    Ok(amount(deserializer)?.and_then(super::valid_time))
+}
+
+#[derive(Deserialize)]
+pub(super) struct Named {
+    #[serde(rename = "Event")]
+    pub event: Text,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Header {
+    #[serde(rename = "Spark Version")]
+    spark_version: Option<Text>,
+    #[serde(rename = "Rollover Number", default, deserialize_with = "amount")]
+    rollover: Option<u32>,
+}
+
+impl From<Header> for Event {
+    fn from(Header { spark_version, rollover }: Header) -> Self {
+        Self::Header { spark_version: spark_version.map(|version| version.0), rollover }
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub(crate) struct Environment {
+    #[serde(rename = "JVM Information")]
+    pub jvm: Properties,
+    #[serde(rename = "Spark Properties")]
+    pub spark: Properties,
+    #[serde(rename = "Hadoop Properties")]
+    pub hadoop: Properties,
+    #[serde(rename = "System Properties")]
+    pub system: Properties,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+pub(crate) struct ApplicationStart {
+    #[serde(rename = "App ID")]
+    pub id: Option<Text>,
+    #[serde(rename = "App Attempt ID")]
+    pub attempt_id: Option<Text>,
+    #[serde(rename = "App Name")]
+    pub name: Option<Text>,
+    #[serde(rename = "User")]
+    pub user: Option<Text>,
+    #[serde(rename = "Timestamp", default, deserialize_with = "time")]
+    pub time_ms: Option<i64>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct ApplicationEnd {
+    #[serde(rename = "Timestamp", default, deserialize_with = "time")]
+    time_ms: Option<i64>,
+}
+
+impl From<ApplicationEnd> for Event {
+    fn from(end: ApplicationEnd) -> Self {
+        Self::ApplicationEnd { time_ms: end.time_ms }
+    }
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+pub(crate) struct ProfileAdded {
+    #[serde(rename = "Resource Profile Id")]
+    pub id: u32,
+    #[serde(rename = "Executor Resource Requests", default)]
+    pub executor: BTreeMap<String, Request>,
+    #[serde(rename = "Task Resource Requests", default)]
+    pub task: BTreeMap<String, Request>,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+pub(crate) struct Request {
+    #[serde(rename = "Amount")]
+    pub amount: Option<f64>,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+pub(crate) struct ExecutorAdded {
+    #[serde(rename = "Executor ID")]
+    pub id: Text,
+    #[serde(rename = "Timestamp", default, deserialize_with = "time")]
+    pub time_ms: Option<i64>,
+    #[serde(rename = "Executor Info", default)]
+    pub info: ExecutorInfo,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+pub(crate) struct ExecutorInfo {
+    #[serde(rename = "Total Cores", default, deserialize_with = "amount")]
+    pub cores: Option<u32>,
+    #[serde(rename = "Resource Profile Id", default, deserialize_with = "amount")]
+    pub profile_id: Option<u32>,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+pub(crate) struct ExecutorRemoved {
+    #[serde(rename = "Executor ID")]
+    pub id: Text,
+    #[serde(rename = "Timestamp", default, deserialize_with = "time")]
+    pub time_ms: Option<i64>,
+    #[serde(rename = "Removed Reason")]
+    pub reason: Option<Text>,
+}
+
+/// StageExecutorMetrics has one sample, and ExecutorMetricsUpdate a list of them.
+#[derive(Deserialize)]
+pub(super) struct ExecutorSamples {
+    #[serde(rename = "Executor ID")]
+    executor: Option<Text>,
+    #[serde(rename = "Executor Metrics")]
+    sample: Option<MemorySample>,
+    #[serde(rename = "Executor Metrics Updated")]
+    updates: Option<Updates>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Updates {
+    ByStage(Vec<ExecutorSamples>),
+    /// Builds from before Spark 3.0.
+    One(MemorySample),
+}
+
+impl ExecutorSamples {
+    fn peak(&self) -> LoggedMemory {
+        let mut peak = self.sample.as_ref().map(MemorySample::memory).unwrap_or_default();
+        match &self.updates {
+            Some(Updates::ByStage(all)) => all.iter().for_each(|one| peak.raise_to(&one.peak())),
+            Some(Updates::One(sample)) => peak.raise_to(&sample.memory()),
+            None => {}
+        }
+        peak
+    }
+}
+
+impl From<ExecutorSamples> for Event {
+    fn from(samples: ExecutorSamples) -> Self {
+        let memory = samples.peak();
+        samples.executor.map_or(Self::Other, |id| Self::ExecutorMemory { executor: id.0, memory })
+    }
+}
+
+#[derive(Deserialize)]
+struct MemorySample {
+    #[serde(rename = "JVMHeapMemory", default, deserialize_with = "amount")]
+    heap: Option<u64>,
+    #[serde(rename = "ProcessTreeJVMRSSMemory", default, deserialize_with = "amount")]
+    jvm_rss: Option<u64>,
+    #[serde(rename = "ProcessTreePythonRSSMemory", default, deserialize_with = "amount")]
+    python_rss: Option<u64>,
+    #[serde(rename = "ProcessTreeOtherRSSMemory", default, deserialize_with = "amount")]
+    other_rss: Option<u64>,
+}
+
+impl MemorySample {
+    fn memory(&self) -> LoggedMemory {
+        let rss = [self.jvm_rss, self.python_rss, self.other_rss].map(Option::unwrap_or_default);
+        super::sampled_memory(self.heap.unwrap_or_default(), rss)
+    }
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+pub(crate) struct JobStart {
+    #[serde(rename = "Job ID")]
+    pub id: u32,
+    #[serde(rename = "Submission Time", default, deserialize_with = "time")]
+    pub time_ms: Option<i64>,
+    #[serde(rename = "Stage IDs", default)]
+    pub stage_ids: Vec<u32>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct JobEnd {
+    #[serde(rename = "Job ID")]
+    id: u32,
+    #[serde(rename = "Completion Time", default, deserialize_with = "time")]
+    time_ms: Option<i64>,
+    #[serde(rename = "Job Result")]
+    result: Option<JobResult>,
+}
+
+#[derive(Deserialize)]
+struct JobResult {
+    #[serde(rename = "Result")]
+    name: Text,
+}
+
+impl From<JobEnd> for Event {
+    fn from(JobEnd { id, time_ms, result }: JobEnd) -> Self {
+        let failed = result.is_some_and(|result| &*result.name != "JobSucceeded");
+        Self::JobEnd { id, time_ms, failed }
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct Stage {
+    #[serde(rename = "Stage Info")]
+    pub info: Box<StageInfo>,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+pub(crate) struct StageInfo {
+    #[serde(rename = "Stage ID")]
+    pub id: u32,
+    #[serde(rename = "Stage Attempt ID", default)]
+    pub attempt: u32,
+    #[serde(rename = "Stage Name")]
+    pub name: Option<Text>,
+    #[serde(rename = "Number of Tasks", default, deserialize_with = "amount")]
+    pub tasks: Option<u32>,
+    #[serde(rename = "Parent IDs", default)]
+    pub parent_ids: Vec<u32>,
+    #[serde(rename = "Submission Time", default, deserialize_with = "time")]
+    pub submitted_ms: Option<i64>,
+    #[serde(rename = "Completion Time", default, deserialize_with = "time")]
+    pub completed_ms: Option<i64>,
+    #[serde(rename = "Resource Profile Id", default, deserialize_with = "amount")]
+    pub profile_id: Option<u32>,
+    #[serde(rename = "Failure Reason")]
+    pub failure: Option<Text>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Task {
+    #[serde(rename = "Stage ID")]
+    stage_id: u32,
+    /// Spark writes -1 for a task whose stage it has already forgotten.
+    #[serde(rename = "Stage Attempt ID", default, deserialize_with = "amount")]
+    stage_attempt: Option<u32>,
+    #[serde(rename = "Task Info")]
+    info: TaskInfo,
+    #[serde(rename = "Task End Reason")]
+    reason: Option<EndReason>,
+    #[serde(rename = "Task Executor Metrics")]
+    sample: Option<MemorySample>,
+    #[serde(rename = "Task Metrics")]
+    metrics: Option<TaskMetrics>,
+}
+
+#[derive(Deserialize)]
+struct TaskInfo {
+    #[serde(rename = "Task ID")]
+    id: u64,
+    #[serde(rename = "Index", default, deserialize_with = "amount")]
+    index: Option<u32>,
+    #[serde(rename = "Attempt", default, deserialize_with = "amount")]
+    attempt: Option<u32>,
+    #[serde(rename = "Partition ID", default, deserialize_with = "amount")]
+    partition: Option<u32>,
+    #[serde(rename = "Launch Time", default, deserialize_with = "time")]
+    launch_ms: Option<i64>,
+    #[serde(rename = "Executor ID")]
+    executor: Option<Text>,
+    #[serde(rename = "Speculative", default)]
+    speculative: bool,
+    #[serde(rename = "Finish Time", default, deserialize_with = "time")]
+    finish_ms: Option<i64>,
+    #[serde(rename = "Failed", default)]
+    failed: bool,
+}
+
+#[derive(Deserialize)]
+struct EndReason {
+    #[serde(rename = "Reason")]
+    name: Text,
+    #[serde(rename = "Loss Reason")]
+    loss: Option<Text>,
+    #[serde(rename = "Class Name")]
+    exception: Option<Text>,
+    #[serde(rename = "Description")]
+    description: Option<Text>,
+}
+
+impl EndReason {
+    fn ending(self) -> Ending {
+        // The same error is thrown for direct buffers, metaspace and threads.
+        let about_heap = |text: &str| text.contains("heap space") || text.contains("GC overhead");
+        let heap_exhausted = self.exception.as_deref() == Some("java.lang.OutOfMemoryError")
+            && self.description.as_deref().is_some_and(about_heap);
+        match &*self.name {
+            "Success" => Ending::Success,
+            "Resubmitted" => Ending::Resubmitted,
+            "TaskKilled" | "TaskCommitDenied" => Ending::Killed,
+            "ExecutorLostFailure" => Ending::ExecutorLost(self.loss.unwrap_or_default().0),
+            _ if heap_exhausted => Ending::HeapExhausted,
+            _ => Ending::Failed,
+        }
+    }
+}
+
+impl Task {
+    pub fn start(&self) -> TaskStart {
+        TaskStart {
+            id: self.info.id,
+            stage: (self.stage_id, self.stage_attempt.unwrap_or(0)),
+            launch_ms: self.info.launch_ms,
+            speculative: self.info.speculative,
+        }
+    }
+
+    pub fn end(self) -> TaskEnd {
+        let unexplained = if self.info.failed { Ending::Failed } else { Ending::Success };
+        TaskEnd {
+            start: self.start(),
+            attempt: self.info.attempt,
+            partition: self.info.partition.or(self.info.index),
+            executor: self.info.executor.unwrap_or_default().0,
+            finish_ms: self.info.finish_ms,
+            ending: self.reason.map_or(unexplained, EndReason::ending),
+            metrics: self.metrics.unwrap_or_default(),
+            memory: self.sample.as_ref().map(MemorySample::memory).unwrap_or_default(),
+        }
+    }
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+pub(crate) struct AgentLine {
+    pub format: u32,
+    /// A newer format may carry its records under another name.
+    #[serde(default)]
+    pub records: String,
+}

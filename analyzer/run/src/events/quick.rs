@@ -1,0 +1,206 @@
+//! Reads task events that are laid out as Spark writes them, jumping over what is not needed.
+//!
+//! Inside a JSON string every quote is escaped, so a search for a quoted key finds only keys.
+//! Anything unexpected gives `None`, and the line goes to the JSON parser instead.
+
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
+use super::{Ending, Event, TaskEnd, TaskMetrics, TaskStart, sampled_memory, valid_time};
+use crate::summary::LoggedMemory;
+
+/// A searcher that is built once.
+macro_rules! finder {
+    ($needle:literal) => {{
+        static FINDER: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new($needle));
+        &*FINDER
+    }};
+}
+
+pub(super) fn event_name(line: &[u8]) -> Option<&[u8]> {
+    Cursor(line).after(br#"{"Event":"#)?.string()
+}
+
+/// A check at the speed of memory, which a line fails if it was cut or has binary data in it.
+/// A whole line with an odd brace inside a string fails too, so failing proves nothing.
+pub(super) fn looks_whole(line: &[u8]) -> bool {
+    // Bytes, and no early exit, so that the compiler turns this into vector instructions.
+    let (mut depth, mut lowest) = (0_u8, u8::MAX);
+    for &byte in line {
+        depth = depth.wrapping_add(u8::from(byte == b'{')).wrapping_sub(u8::from(byte == b'}'));
+        lowest = lowest.min(byte);
+    }
+    depth == 0 && lowest >= b' ' && line.ends_with(b"}")
+}
+
+/// Whether a stage's RDDs include one that hands rows to Python workers.
+pub(super) fn mentions_python_operator(line: &[u8]) -> bool {
+    let operators = [
+        finder!(r#""Name":"PythonRDD""#),
+        finder!("EvalPython"),
+        finder!("InPandas"),
+        finder!("InArrow"),
+        finder!("ArrowAggregatePython"),
+        finder!("ArrowWindowPython"),
+    ];
+    operators.iter().any(|operator| operator.find(line).is_some())
+}
+
+pub(super) fn task_event(name: &[u8], line: &[u8]) -> Option<Event> {
+    match name {
+        b"SparkListenerTaskStart" => task_start(line).map(Event::TaskStart),
+        b"SparkListenerTaskEnd" if looks_whole(line) => successful_end(line).map(Event::TaskEnd),
+        _ => None,
+    }
+}
+
+fn task_start(line: &[u8]) -> Option<TaskStart> {
+    let mut cursor = Cursor(line);
+    let stage = cursor.after(br#"{"Event":"SparkListenerTaskStart""#)?.stage()?;
+    let info = cursor.task_info(stage)?;
+    (cursor.0 == b"]}}").then_some(info.start)
+}
+
+fn successful_end(line: &[u8]) -> Option<TaskEnd> {
+    let mut cursor = Cursor(line);
+    let stage = cursor.after(br#"{"Event":"SparkListenerTaskEnd""#)?.stage()?;
+    cursor.after(br#","Task Type":"#)?.string()?;
+    cursor.after(br#","Task End Reason":{"Reason":"Success"}"#)?;
+    let info = cursor.task_info(stage)?;
+    cursor.past(finder!(r#"]},"Task "#))?;
+    let memory = match cursor.after(br#"Executor Metrics":{"#) {
+        Some(sample) => sample.memory()?,
+        None => LoggedMemory::default(),
+    };
+    let metrics = cursor.after(br#"Metrics":{"#)?.metrics()?;
+    cursor.past(finder!(r#""Updated Blocks":[]}}"#))?;
+    cursor.0.is_empty().then_some(())?;
+    Some(TaskEnd {
+        start: info.start,
+        attempt: Some(info.attempt),
+        partition: Some(info.partition),
+        executor: str::from_utf8(info.executor).ok()?.to_owned(),
+        finish_ms: info.finish_ms,
+        ending: Ending::Success,
+        metrics,
+        memory,
+    })
+}
+
+struct TaskInfo<'a> {
+    start: TaskStart,
+    attempt: u32,
+    partition: u32,
+    executor: &'a [u8],
+    finish_ms: Option<i64>,
+}
+
+/// What is left of a line.
+struct Cursor<'a>(&'a [u8]);
+
+impl<'a> Cursor<'a> {
+    /// Steps over `text`, which must come next.
+    #[inline]
+    fn after<const N: usize>(&mut self, text: &[u8; N]) -> Option<&mut Self> {
+        let (next, rest) = self.0.split_first_chunk::<N>()?;
+        (next == text).then(|| {
+            self.0 = rest;
+            self
+        })
+    }
+
+    /// Jumps to the end of the next match.
+    fn past(&mut self, finder: &Finder) -> Option<&mut Self> {
+        self.0 = &self.0[finder.find(self.0)? + finder.needle().len()..];
+        Some(self)
+    }
+
+    /// A whole number that ends its field.
+    #[inline]
+    fn number<T: TryFrom<u64>>(&mut self) -> Option<T> {
+        let mut value = 0;
+        // Eighteen digits cannot overflow.
+        for (length, &byte) in self.0.iter().take(19).enumerate() {
+            match byte {
+                b'0'..=b'9' => value = value * 10 + u64::from(byte - b'0'),
+                b',' | b'}' if length == 1 || (length > 1 && self.0[0] != b'0') => {
+                    self.0 = &self.0[length..];
+                    return value.try_into().ok();
+                }
+                _ => break,
+            }
+        }
+        None
+    }
+
+    /// A short string without escapes.
+    #[inline]
+    fn string(&mut self) -> Option<&'a [u8]> {
+        let rest = self.after(b"\"")?.0;
+        let end = rest.iter().take(256).position(|&byte| matches!(byte, b'"' | b'\\' | ..b' '))?;
+        self.0 = rest[end..].strip_prefix(b"\"")?;
+        Some(&rest[..end])
+    }
+
+    #[inline]
+    fn boolean(&mut self) -> Option<bool> {
+        if self.after(b"false").is_some() { Some(false) } else { self.after(b"true").map(|_| true) }
+    }
+
+    fn stage(&mut self) -> Option<(u32, u32)> {
+        let id = self.after(br#","Stage ID":"#)?.number()?;
+        Some((id, self.after(br#","Stage Attempt ID":"#)?.number()?))
+    }
+
+    /// Stops inside the list of accumulables.
+    fn task_info(&mut self, stage: (u32, u32)) -> Option<TaskInfo<'a>> {
+        let id = self.after(br#","Task Info":{"Task ID":"#)?.number()?;
+        let index = self.after(br#","Index":"#)?.number()?;
+        let attempt = self.after(br#","Attempt":"#)?.number()?;
+        let partition = self.after(br#","Partition ID":"#).map_or(Some(index), Self::number)?;
+        let launch_ms = valid_time(self.after(br#","Launch Time":"#)?.number()?);
+        let executor = self.after(br#","Executor ID":"#)?.string()?;
+        self.after(br#","Host":"#)?.string()?;
+        self.after(br#","Locality":"#)?.string()?;
+        let speculative = self.after(br#","Speculative":"#)?.boolean()?;
+        self.after(br#","Getting Result Time":"#)?.number::<u64>()?;
+        let finish_ms = valid_time(self.after(br#","Finish Time":"#)?.number()?);
+        self.after(br#","Failed":"#)?.boolean()?;
+        self.after(br#","Killed":"#)?.boolean()?;
+        self.after(br#","Accumulables":["#)?;
+        let start = TaskStart { id, stage, launch_ms, speculative };
+        Some(TaskInfo { start, attempt, partition, executor, finish_ms })
+    }
+
+    fn memory(&mut self) -> Option<LoggedMemory> {
+        let heap = self.after(br#""JVMHeapMemory":"#)?.number()?;
+        let jvm = self.past(finder!(r#","ProcessTreeJVMRSSMemory":"#))?.number()?;
+        self.after(br#","ProcessTreePythonVMemory":"#)?.number::<u64>()?;
+        let python = self.after(br#","ProcessTreePythonRSSMemory":"#)?.number()?;
+        self.after(br#","ProcessTreeOtherVMemory":"#)?.number::<u64>()?;
+        let other = self.after(br#","ProcessTreeOtherRSSMemory":"#)?.number()?;
+        self.past(finder!(r#"},"Task "#))?;
+        Some(sampled_memory(heap, [jvm, python, other]))
+    }
+
+    fn metrics(&mut self) -> Option<TaskMetrics> {
+        let deserialize_ms = self.after(br#""Executor Deserialize Time":"#)?.number()?;
+        self.after(br#","Executor Deserialize CPU Time":"#)?.number::<u64>()?;
+        let run_ms = self.after(br#","Executor Run Time":"#)?.number()?;
+        let cpu_ns = self.after(br#","Executor CPU Time":"#)?.number()?;
+        let peak_execution_bytes = match self.after(br#","Peak Execution Memory":"#) {
+            Some(peak) => Some(peak.number()?),
+            // Spark 2 has no such field. Anything else here might have it further on.
+            None => self.after(br#","Result Size":"#).map(|_| None)?,
+        };
+        Some(TaskMetrics {
+            deserialize_ms: Some(deserialize_ms),
+            run_ms: Some(run_ms),
+            cpu_ns: Some(cpu_ns),
+            peak_execution_bytes,
+            gc_ms: Some(self.past(finder!(r#","JVM GC Time":"#))?.number()?),
+            disk_spill_bytes: Some(self.past(finder!(r#","Disk Bytes Spilled":"#))?.number()?),
+        })
+    }
+}

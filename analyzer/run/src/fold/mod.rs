@@ -1,0 +1,272 @@
+//! Folds events, in log order, into a summary. Every collection here has a cap.
+
+mod executors;
+mod jobs;
+mod loss;
+mod ranges;
+mod settings;
+mod stages;
+mod timeline;
+mod totals;
+
+use std::collections::BTreeMap;
+
+use crate::events::{ApplicationStart, Ending, Event, ProfileAdded, TaskEnd, TaskStart, Text};
+use crate::problems::counted;
+use crate::summary::{Application, ResourceProfile, RunSummary};
+use crate::task::TaskAttempt;
+use executors::Executors;
+use jobs::Jobs;
+use ranges::IdSet;
+use settings::Settings;
+use stages::Stages;
+use timeline::Timeline;
+use totals::TotalsFold;
+
+const MAX_PROFILES: usize = 1_000;
+/// The length, in characters, to which names and reasons are cut.
+const MAX_TEXT: usize = 300;
+
+#[derive(Default)]
+pub(crate) struct RunFold {
+    application: Application,
+    has_start: bool,
+    /// The first and last times that the log mentions.
+    span_ms: Option<(i64, i64)>,
+    /// Spark multiplies a task's run time by its CPUs.
+    scales_run_time: bool,
+    settings: Settings,
+    profiles: BTreeMap<u32, ResourceProfile>,
+    started: IdSet,
+    ended: IdSet,
+    ends_without_start: u64,
+    totals: TotalsFold,
+    jobs: Jobs,
+    stages: Stages,
+    executors: Executors,
+    timeline: Timeline,
+}
+
+impl RunFold {
+    pub fn new(spark_version: Option<String>) -> Self {
+        Self { application: Application { spark_version, ..Default::default() }, ..Self::default() }
+    }
+
+    pub fn application(&self) -> &Application {
+        &self.application
+    }
+
+    pub fn is_another_application(&self, start: &ApplicationStart) -> bool {
+        let known = (&self.application.id, &self.application.attempt_id);
+        self.has_start && known != (&short(&start.id), &short(&start.attempt_id))
+    }
+
+    /// Returns the attempt, if the event is the first end of a task.
+    pub fn accept(&mut self, event: Event) -> Option<TaskAttempt> {
+        match event {
+            Event::TaskEnd(end) => return self.end_task(end),
+            Event::TaskStart(start) => {
+                self.start_task(&start);
+            }
+            Event::StageSubmitted { info, runs_python } => {
+                self.mention(info.submitted_ms);
+                self.application.uses_python |= runs_python;
+                let now_ms = info.submitted_ms.or(self.last_ms());
+                let in_job = self.jobs.any_running();
+                self.stages.submit(&info, runs_python, in_job, now_ms, &mut self.timeline);
+            }
+            Event::StageCompleted(info) => {
+                self.mention(info.completed_ms);
+                let in_job = self.stages.complete(&info, self.last_ms(), &mut self.timeline);
+                self.jobs.stage_completed(&info, in_job);
+            }
+            Event::JobStart(start) => {
+                self.mention(start.time_ms);
+                self.jobs.start(&start);
+            }
+            Event::JobEnd { id, time_ms, failed } => {
+                self.mention(time_ms);
+                self.jobs.end(id, time_ms, failed);
+            }
+            Event::ExecutorAdded(added) => {
+                self.mention(added.time_ms);
+                self.executors.add(&added, &mut self.timeline);
+            }
+            Event::ExecutorRemoved(removed) => {
+                self.mention(removed.time_ms);
+                self.executors.remove(&removed, self.last_ms(), &mut self.timeline);
+            }
+            Event::ExecutorMemory { executor, memory } => self.executors.sample(&executor, &memory),
+            Event::ProfileAdded(profile) if self.profiles.len() < MAX_PROFILES => {
+                self.profiles.insert(profile.id, resource_profile(&profile));
+            }
+            Event::Environment(environment) => self.settings.update(*environment),
+            Event::Header { spark_version: Some(version), .. } => {
+                self.scales_run_time |= scales_run_time(&version);
+                self.application.spark_version = Some(shorten(&version));
+            }
+            Event::ApplicationStart(start) if !self.has_start => {
+                self.has_start = true;
+                self.mention(start.time_ms);
+                self.application.id = short(&start.id);
+                self.application.attempt_id = short(&start.attempt_id);
+                self.application.name = short(&start.name);
+                self.application.user = short(&start.user);
+                self.application.start_ms = start.time_ms;
+            }
+            Event::ApplicationEnd { time_ms } => {
+                self.mention(time_ms);
+                self.application.complete = true;
+                self.application.end_ms = time_ms;
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn mention(&mut self, time_ms: Option<i64>) {
+        if let Some(time) = time_ms {
+            let (first, last) = self.span_ms.unwrap_or((time, time));
+            self.span_ms = Some((first.min(time), last.max(time)));
+        }
+    }
+
+    fn last_ms(&self) -> Option<i64> {
+        self.span_ms.map(|(_, last)| last)
+    }
+
+    /// Returns whether the task is new.
+    fn start_task(&mut self, start: &TaskStart) -> bool {
+        let is_new = self.started.insert(start.id);
+        if is_new {
+            self.mention(start.launch_ms);
+            self.stages.launch(start, &mut self.timeline);
+        }
+        is_new
+    }
+
+    fn end_task(&mut self, end: TaskEnd) -> Option<TaskAttempt> {
+        if end.ending == Ending::Resubmitted {
+            self.stages.resubmit(end.start.stage, self.last_ms(), &mut self.timeline);
+        }
+        if !self.ended.insert(end.start.id) {
+            return None;
+        }
+        self.ends_without_start += u64::from(self.start_task(&end.start));
+        self.mention(end.finish_ms);
+        self.executors.task_ended(&end, &mut self.timeline);
+        let heap_exhausted = end.ending == Ending::HeapExhausted;
+        let scale = self.run_time_scale(&end);
+        let task = TaskAttempt::new(end, scale);
+        self.totals.add(&task, heap_exhausted);
+        self.stages.end(&task, heap_exhausted, &mut self.timeline);
+        Some(task)
+    }
+
+    fn run_time_scale(&mut self, end: &TaskEnd) -> f64 {
+        let profile = self.profiles.get(&self.stages.profile_id(end.start.stage));
+        let cpus = profile.and_then(|profile| profile.task_cpus).or(self.settings.task_cpus);
+        let Some(cpus) = cpus.filter(|&cpus| cpus > 1.0) else { return 1.0 };
+        // Vendors backport the scaling. A task that ran far longer than it held its slot shows it.
+        if let (Some(launch), Some(finish), Some(run_ms)) =
+            (end.start.launch_ms, end.finish_ms, end.metrics.run_ms)
+            && finish >= launch
+        {
+            self.scales_run_time |= run_ms as f64 > (finish - launch) as f64 * 1.25 + 100.0;
+        }
+        if self.scales_run_time { cpus } else { 1.0 }
+    }
+
+    pub fn finish(mut self) -> RunSummary {
+        let last_ms = self.last_ms();
+        let mut summary = RunSummary { tasks: self.totals.finish(), ..RunSummary::default() };
+        summary.profiles = std::mem::take(&mut self.profiles).into_values().collect();
+        summary.events_missing =
+            self.describe_gaps(&mut summary.warnings, summary.tasks.unmeasured);
+        summary.application = self.application;
+        let end_ms = summary.application.end_ms.or(last_ms);
+        summary.application.end_ms = end_ms;
+        self.settings.finish(&mut summary);
+        self.jobs.finish(end_ms, &mut summary);
+        self.stages.finish(end_ms, &mut self.timeline, &mut summary);
+        self.executors.finish(end_ms, &mut self.timeline, &mut summary);
+        if let Some((first_ms, last_ms)) = self.span_ms {
+            summary.capacity = self.timeline.finish(first_ms, last_ms);
+        }
+        summary
+    }
+
+    /// Returns whether events were lost.
+    fn describe_gaps(&self, warnings: &mut Vec<String>, unmeasured: u64) -> bool {
+        if !self.has_start {
+            warnings.push(
+                "the log's start is missing (no ApplicationStart), so its settings may be unknown \
+                 and totals are incomplete"
+                    .to_owned(),
+            );
+        }
+        if !self.application.complete {
+            warnings.push(
+                "the log is incomplete (no ApplicationEnd): the application is still running, or \
+                 its driver stopped abruptly"
+                    .to_owned(),
+            );
+        }
+        let never_ended = self.started.len().saturating_sub(self.ended.len());
+        // Tasks that are killed as the application stops get no end, but theirs is a failed stage.
+        let lost_ends = self.stages.ends_lost();
+        let lost = self.ends_without_start + lost_ends;
+        if lost > 0 {
+            warnings.push(format!(
+                "at least {} {} missing, so totals may be too low: if the log is \
+                 whole, Spark dropped events, so raise \
+                 spark.scheduler.listenerbus.eventqueue.capacity",
+                counted(lost, "task event"),
+                if lost == 1 { "is" } else { "are" },
+            ));
+        }
+        if never_ended > lost_ends {
+            let tasks = counted(never_ended - lost_ends, "task");
+            warnings.push(format!("totals leave out {tasks} that started and never ended"));
+        }
+        if unmeasured > 0 {
+            warnings.push(format!(
+                "{} ended without metrics: time from launch to finish stands in for run time, and \
+                 CPU time is unknown",
+                counted(unmeasured, "task")
+            ));
+        }
+        lost > 0 || !self.has_start
+    }
+}
+
+/// Spark does so from 4.1.
+fn scales_run_time(version: &str) -> bool {
+    let mut numbers = version.split(['.', '-']).map(|number| number.parse::<u32>().ok());
+    (numbers.next().flatten(), numbers.next().flatten()) >= (Some(4), Some(1))
+}
+
+fn resource_profile(added: &ProfileAdded) -> ResourceProfile {
+    let amount = |name| added.executor.get(name)?.amount.filter(|&amount| amount >= 0.0);
+    let mib = |name| amount(name).map(|amount| amount as u64);
+    ResourceProfile {
+        id: added.id,
+        cores: amount("cores").map(|cores| cores as u32).filter(|&cores| cores > 0),
+        task_cpus: added.task.get("cpus").and_then(|cpus| cpus.amount).filter(|&cpus| cpus > 0.0),
+        heap_mib: mib("memory"),
+        overhead_mib: mib("memoryOverhead"),
+        off_heap_mib: mib("offHeap"),
+        pyspark_mib: mib("pyspark.memory"),
+    }
+}
+
+fn short(text: &Option<Text>) -> Option<String> {
+    text.as_deref().map(shorten)
+}
+
+fn shorten(text: &str) -> String {
+    match text.char_indices().nth(MAX_TEXT) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
