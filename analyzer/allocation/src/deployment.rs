@@ -84,7 +84,8 @@ impl Deployment {
             let text = format!("Spark {version} is taken to follow the rules of {nearest}.");
             inputs.note(NoteKind::Assumed, text);
         }
-        if let Some((language, origin)) = inputs.job.language {
+        let unstated = inputs.job.log.is_none().then_some((Language::Jvm, Origin::Assumed));
+        if let Some((language, origin)) = inputs.job.language.or(unstated) {
             let name = match language {
                 Language::Jvm => "JVM",
                 Language::Python => "Python",

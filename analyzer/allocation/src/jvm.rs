@@ -79,6 +79,15 @@ pub(crate) fn predict(inputs: &mut Inputs, deployment: &Deployment, container: &
     let role = if deployment.manager == Manager::Local { Role::Driver } else { container.role };
     let java = java_version(inputs);
     let options = java_options(inputs, role);
+    if role != Role::Am
+        && options.iter().any(|option| option.starts_with("-Xmx"))
+        && inputs.is_given(&format!("spark.{}.extraJavaOptions", role.key()))
+    {
+        let role = role.key();
+        container.reject(format!(
+            "Spark refuses -Xmx among the {role}'s Java options: set spark.{role}.memory."
+        ));
+    }
     let pinned = pinned_processors(inputs, deployment, container, &options);
     let (processors, why) = match pinned {
         Some(count) => (Some(count), "pinned by ActiveProcessorCount"),

@@ -3,6 +3,7 @@
 //! [`allocate`] is the model. It takes a [`Job`] (settings, from a log or from the user) and a
 //! [`Cluster`] (what the user knows of the manager). Nothing here does I/O.
 
+mod alternatives;
 mod cluster;
 mod deployment;
 mod inputs;
@@ -10,7 +11,11 @@ mod job;
 mod jvm;
 pub mod kubernetes;
 mod model;
+mod packing;
+pub mod parse;
+mod remedy;
 mod request;
+mod review;
 mod settings;
 pub mod size;
 mod standalone;
@@ -18,12 +23,16 @@ mod version;
 pub mod yarn;
 pub mod yunikorn;
 
+pub use alternatives::{Alternative, alternatives};
 pub use cluster::Cluster;
 pub use deployment::{DeployMode, Deployment, Manager};
 pub use inputs::{Input, InputError};
 pub use job::{Job, Language};
 pub use jvm::{Collector, Jvm};
 pub use model::{Allocation, Aspect, Container, CpuQuota, Note, NoteKind, Role};
+pub use packing::{NodeFit, node_fits};
+pub use remedy::{Audience, Remedy};
+pub use review::review;
 pub use settings::{Origin, Setting, Settings};
 pub use version::SparkVersion;
 

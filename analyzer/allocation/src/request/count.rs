@@ -21,7 +21,6 @@ pub(super) fn ask(inputs: &mut Inputs, deployment: &Deployment, container: &mut 
         // Without dynamic allocation, a custom profile shares the default profile's executors.
         _ if profile_id != 0 => Some(held.unwrap_or(0)),
         Manager::Standalone => (inputs.whole("spark.cores.max", 1))
-            .filter(|_| held.is_none() || inputs.is_given("spark.cores.max"))
             .filter(|_| inputs.peek("spark.executor.cores").is_some())
             .map(|most| u64::from(most / container.cores.max(1))),
         manager => match inputs.whole(INSTANCES, 0) {
@@ -31,8 +30,12 @@ pub(super) fn ask(inputs: &mut Inputs, deployment: &Deployment, container: &mut 
             instances => instances.map(u64::from),
         },
     };
-    let count = set.or_else(|| record_held(inputs, container, held));
-    (container.count, container.initial_count, container.max_count) = (count, count, count);
+    let asked = set.or_else(|| record_held(inputs, container, held));
+    (container.count, container.initial_count, container.max_count) = (asked, asked, asked);
+    // spark.cores.max is only a ceiling: a smaller cluster gives fewer.
+    if deployment.manager == Manager::Standalone && !inputs.is_given("spark.cores.max") {
+        container.count = record_held(inputs, container, held).or(asked);
+    }
 }
 
 fn dynamic(inputs: &mut Inputs, held: Option<u64>, container: &mut Container) {

@@ -3,9 +3,12 @@
 mod node;
 mod queue;
 mod scheduler;
+mod strict;
 
 pub use node::{Cgroups, Node};
+pub(crate) use queue::fair_maximum_key;
 pub use scheduler::{Rounding, Scheduler, SchedulerKind};
+pub use strict::{StrictMode, strict_mode};
 
 use crate::inputs::Inputs;
 use crate::{Container, Settings};
@@ -22,7 +25,23 @@ pub const CPU_PERCENTAGE: &str = "yarn.nodemanager.resource.percentage-physical-
 pub const STRICT: &str = "yarn.nodemanager.linux-container-executor.cgroups.strict-resource-usage";
 const CONTAINER_EXECUTOR: &str = "yarn.nodemanager.container-executor.class";
 const RESOURCES_HANDLER: &str = "yarn.nodemanager.linux-container-executor.resources-handler.class";
-const CPU_ENABLED: &str = "yarn.nodemanager.resource.cpu.enabled";
+pub const CPU_ENABLED: &str = "yarn.nodemanager.resource.cpu.enabled";
+/// The keys that are checked for slips of the pen.
+pub(crate) const KEYS: [&str; 13] = [
+    SCHEDULER_CLASS,
+    CALCULATOR,
+    MIN_MB,
+    MAX_MB,
+    MIN_VCORES,
+    MAX_VCORES,
+    NODE_MB,
+    NODE_VCORES,
+    CPU_PERCENTAGE,
+    STRICT,
+    CONTAINER_EXECUTOR,
+    RESOURCES_HANDLER,
+    CPU_ENABLED,
+];
 
 /// The cluster as the model understood it.
 #[derive(Debug, Clone)]

@@ -1,4 +1,4 @@
-//! The Capacity Scheduler's queues.
+//! The job's queue, and the largest container that it allows.
 
 use crate::InputError;
 use crate::inputs::Inputs;
@@ -9,9 +9,10 @@ const QUEUE: &str = "spark.yarn.queue";
 const MAX_QUEUES: usize = 100_000;
 
 /// The full path of the job's queue, such as `root.etl.nightly`.
-pub(super) fn path(inputs: &mut Inputs) -> Option<String> {
+pub(super) fn path(inputs: &mut Inputs, is_fair: bool) -> Option<String> {
     let name = inputs.peek_value(QUEUE).unwrap_or("default").to_owned();
-    let Some(root) = inputs.peek(&format!("{PREFIX}.root.queues")).cloned() else {
+    let Some(root) = inputs.peek(&format!("{PREFIX}.root.queues")).filter(|_| !is_fair).cloned()
+    else {
         return Some(if name.starts_with("root.") { name } else { format!("root.{name}") });
     };
     let leaves = leaves(inputs);
@@ -60,12 +61,20 @@ fn leaves(inputs: &Inputs) -> Vec<String> {
 /// `vcores`, and `names` are that resource's names in the combined form.
 pub(super) fn maximum(
     inputs: &mut Inputs,
+    is_fair: bool,
     path: &str,
     suffix: &str,
     names: &[&str],
 ) -> Option<(u64, String)> {
     let ancestors = std::iter::successors(Some(path), |path| Some(path.rsplit_once('.')?.0));
     for queue in ancestors {
+        if is_fair {
+            let key = fair_maximum_key(queue);
+            match inputs.read(&key, |text| named_amount(text, names)).flatten() {
+                Some(amount) => return Some((amount, key)),
+                None => continue,
+            }
+        }
         let combined = format!("{PREFIX}.{queue}.maximum-allocation");
         if let Some(amount) = inputs.read(&combined, |text| named_amount(text, names)).flatten() {
             return Some((amount, combined));
@@ -80,9 +89,19 @@ pub(super) fn maximum(
     None
 }
 
-/// Picks one resource from `memory-mb=8192,vcores=4`.
+/// The name under which the Fair Scheduler's allocation file is kept among the settings.
+pub(crate) fn fair_maximum_key(path: &str) -> String {
+    format!("maxContainerAllocation of {path}")
+}
+
+/// Picks one resource from `memory-mb=8192,vcores=4` or `8192 mb, 4 vcores`.
 fn named_amount(text: &str, names: &[&str]) -> Result<Option<u64>, String> {
-    let pairs = text.split(',').filter_map(|pair| pair.split_once('='));
+    let pairs = text.split(',').filter_map(|pair| {
+        pair.split_once('=').or_else(|| {
+            let (amount, name) = pair.split_at(pair.find(char::is_alphabetic)?);
+            Some((name, amount))
+        })
+    });
     let mut amounts = pairs.filter(|(name, _)| names.contains(&name.trim()));
     amounts
         .next()

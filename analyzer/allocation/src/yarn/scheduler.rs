@@ -47,7 +47,7 @@ const MEMORY: ResourceKeys = ResourceKeys {
     minimum: (MIN_MB, 1024),
     maximum: (MAX_MB, 8192),
     suffix: "mb",
-    names: &["memory-mb", "memory"],
+    names: &["memory-mb", "memory", "mb"],
 };
 const VCORES: ResourceKeys = ResourceKeys {
     minimum: (MIN_VCORES, 1),
@@ -126,7 +126,7 @@ impl Rounding {
             if is_fair { increment(inputs, keys) } else { (minimum, minimum_key.to_owned()) };
         let (cluster_key, stock_maximum) = keys.maximum;
         let mut maximum = queue
-            .and_then(|path| queue::maximum(inputs, path, keys.suffix, keys.names))
+            .and_then(|path| queue::maximum(inputs, is_fair, path, keys.suffix, keys.names))
             .or_else(|| Some((inputs.whole(cluster_key, 1)?.into(), cluster_key.to_owned())));
         // Real clusters rarely keep the stock maximum, so it is not held against a job that ran,
         // nor against a cluster whose nodes were described.
@@ -192,7 +192,7 @@ fn increment(inputs: &mut Inputs, keys: &ResourceKeys) -> (u64, String) {
 impl Scheduler {
     pub(super) fn read(inputs: &mut Inputs, node: &Node) -> Self {
         let kind = SchedulerKind::read(inputs);
-        let queue = (kind != SchedulerKind::Fair).then(|| queue::path(inputs)).flatten();
+        let queue = queue::path(inputs, kind == SchedulerKind::Fair);
         // A driver's copy of a node's size may be that of an edge node: only a given one binds.
         let memory_key = match inputs.is_given(super::NODE_MB) {
             true => Some(super::NODE_MB),

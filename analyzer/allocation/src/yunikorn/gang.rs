@@ -7,8 +7,8 @@ use crate::kubernetes::Pod;
 use crate::size::{cpu_quantity, memory_quantity};
 use crate::{Allocation, Container};
 
-pub const DRIVER_GROUP: &str = "spark-driver";
-pub const EXECUTOR_GROUP: &str = "spark-executor";
+const DRIVER_GROUP: &str = "spark-driver";
+const EXECUTOR_GROUP: &str = "spark-executor";
 
 /// Serializes as YuniKorn reads it.
 #[derive(Debug, Clone, PartialEq, Serialize)]

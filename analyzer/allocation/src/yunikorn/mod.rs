@@ -1,5 +1,10 @@
 //! YuniKorn's gangs and queues.
 
+mod assessment;
 mod gang;
+mod preemption;
+mod queues;
 
-pub use gang::{DRIVER_GROUP, EXECUTOR_GROUP, TaskGroup, gang_settings, task_groups};
+pub use assessment::{Assessment, assess};
+pub use gang::{TaskGroup, gang_settings, task_groups};
+pub use queues::{PlacementRule, Queue, QueueLimits, Queues};

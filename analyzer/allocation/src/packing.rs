@@ -1,0 +1,58 @@
+//! How many executors fit one node, and what is left.
+
+use serde::Serialize;
+
+use crate::size::round_cores;
+use crate::{Allocation, Cluster, Container, Manager, Role};
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct NodeFit {
+    pub resource_profile_id: u32,
+    pub executors: u64,
+    pub task_slots: u64,
+    /// `memory` or `cpu`.
+    pub limited_by: &'static str,
+    pub node_mib: Option<u64>,
+    pub left_mib: Option<u64>,
+    /// Vcores on YARN. Unknown too where the scheduler does not count them.
+    pub node_cores: Option<f64>,
+    pub left_cores: Option<f64>,
+    /// What their limits allow together, where that is more than they reserve.
+    pub may_use_mib: Option<u64>,
+}
+
+/// One for each resource profile, if a node's size is known.
+pub fn node_fits(cluster: &Cluster, allocation: &Allocation) -> Vec<NodeFit> {
+    let (node_mib, node_cores) = match (&allocation.yarn, allocation.manager) {
+        (_, Manager::Local) => return Vec::new(),
+        (Some(yarn), _) => {
+            let vcores = yarn.node.vcores.map(f64::from).or(cluster.node_cores);
+            (yarn.node.memory_mib, vcores.filter(|_| yarn.scheduler.kind.counts_vcores()))
+        }
+        (None, _) => (cluster.node_memory_mib, cluster.node_cores),
+    };
+    let executors = allocation.containers.iter().filter(|one| one.role == Role::Executor);
+    executors.filter_map(|executor| fit(executor, node_mib, node_cores)).collect()
+}
+
+fn fit(executor: &Container, node_mib: Option<u64>, node_cores: Option<f64>) -> Option<NodeFit> {
+    let mib = executor.reserved_mib();
+    let millis = (executor.pod.as_ref().and_then(|pod| pod.requests.cpu_millis))
+        .unwrap_or(1000 * u64::from(executor.granted_vcores.unwrap_or(executor.cores)));
+    let by_memory = node_mib.and_then(|node| node.checked_div(mib));
+    let by_cpu = node_cores.and_then(|node| ((node * 1000.0).round() as u64).checked_div(millis));
+    let executors = [by_memory, by_cpu].into_iter().flatten().min()?;
+    Some(NodeFit {
+        resource_profile_id: executor.resource_profile_id?,
+        executors,
+        task_slots: executors.saturating_mul(executor.task_slots?.into()),
+        limited_by: if by_memory == Some(executors) { "memory" } else { "cpu" },
+        node_mib,
+        left_mib: node_mib.map(|node| node - executors * mib),
+        node_cores,
+        left_cores: node_cores
+            .map(|node| round_cores(node - (executors * millis) as f64 / 1000.0).abs()),
+        may_use_mib: (executor.granted_mib > mib)
+            .then(|| executors.saturating_mul(executor.granted_mib)),
+    })
+}

@@ -1,0 +1,108 @@
+//! Ways to give an executor the cores that it needs under strict mode.
+
+use serde::Serialize;
+
+use super::{CALCULATOR, NODE_VCORES, STRICT, Yarn};
+use crate::size::{counted, round_cores};
+use crate::{Allocation, Container, Origin, Remedy, SparkVersion};
+
+#[derive(Debug, Clone, Serialize)]
+pub struct StrictMode {
+    pub enforced_cores: f64,
+    pub demand_cores: f64,
+    /// Measured by the agent, or assumed to be `spark.executor.cores`.
+    pub demand_origin: Origin,
+    pub throttled: bool,
+    pub vcores_needed: u32,
+    /// The physical cores that a vcore would have to stand for, as YARN-10252 proposes.
+    pub vcore_weight: Option<f64>,
+    /// The job's settings go together. The administrator's are alternatives.
+    pub remedies: Vec<Remedy>,
+}
+
+impl Yarn {
+    /// The fewest granted vcores whose share of a node is `demand_cores` or more.
+    pub fn vcores_for(&self, demand_cores: f64) -> Option<u32> {
+        let vcores = demand_cores / self.node.cores_per_vcore()?;
+        // 1.6 ÷ 0.8 must not round up to 3.
+        Some(((vcores - 1e-6).ceil() as u32).max(1))
+    }
+}
+
+/// `None` unless strict mode caps the default executor.
+pub fn strict_mode(allocation: &Allocation, measured_cores: Option<f64>) -> Option<StrictMode> {
+    let (yarn, executor) = (allocation.yarn.as_ref()?, allocation.default_executor());
+    let (enforced_cores, granted) = (executor.enforced_cores?, executor.granted_vcores?);
+    let demand_cores = round_cores(measured_cores.unwrap_or(executor.cores.into()));
+    let throttled = demand_cores > enforced_cores;
+    let mut mode = StrictMode {
+        enforced_cores,
+        demand_cores,
+        demand_origin: if measured_cores.is_some() { Origin::Measured } else { Origin::Assumed },
+        throttled,
+        vcores_needed: yarn.vcores_for(demand_cores)?,
+        vcore_weight: throttled
+            .then(|| (demand_cores / f64::from(granted) * 100.0 - 1e-6).ceil() / 100.0),
+        remedies: Vec::new(),
+    };
+    if throttled {
+        mode.ask_for_vcores(yarn, executor, allocation.spark_version);
+        mode.change_the_cluster(yarn, executor, granted);
+    }
+    Some(mode)
+}
+
+impl StrictMode {
+    /// More vcores mean more slots, and so more demand, unless each task takes more of them.
+    fn ask_for_vcores(&mut self, yarn: &Yarn, executor: &Container, version: SparkVersion) {
+        let slots = executor.task_slots.unwrap_or(1).max(1);
+        let (cores, task_cpus) = match version.has_fractional_task_cpus() {
+            true => {
+                let cores = self.vcores_needed;
+                (cores, (f64::from(cores) / f64::from(slots) * 1000.0).floor() / 1000.0)
+            }
+            false => {
+                let task_cpus = self.vcores_needed.div_ceil(slots);
+                (task_cpus.saturating_mul(slots), task_cpus.into())
+            }
+        };
+        let most = [yarn.scheduler.vcores.maximum, yarn.node.vcores.map(u64::from)];
+        if !yarn.scheduler.kind.counts_vcores()
+            || most.iter().flatten().any(|most| *most < cores.into())
+        {
+            return;
+        }
+        let reason = format!("Enough vcores for {}.", counted(self.demand_cores, "core"));
+        self.remedies.push(Remedy::for_job("spark.executor.cores", cores, &reason));
+        if executor.task_cpus != Some(task_cpus) {
+            let reason = format!("Keeps the executor at {}.", counted(slots, "slot"));
+            self.remedies.push(Remedy::for_job("spark.task.cpus", task_cpus, &reason));
+        }
+    }
+
+    fn change_the_cluster(&mut self, yarn: &Yarn, executor: &Container, granted: u32) {
+        let mut add = |key, value: String, reason: &str| {
+            self.remedies.push(Remedy::for_administrator(key, value, reason));
+        };
+        if !yarn.scheduler.kind.counts_vcores() {
+            let class = "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator";
+            let reason = format!(
+                "Grants the vcores asked for, not 1. The executor asks for {} and needs {}.",
+                executor.cores, self.vcores_needed
+            );
+            add(CALCULATOR, class.to_owned(), &reason);
+        }
+        let usable = yarn.node.usable_cores().unwrap_or_default();
+        let node_vcores = (f64::from(granted) * usable / self.demand_cores + 1e-6) as u32;
+        if node_vcores >= executor.cores.max(granted) {
+            let reason = "Makes each vcore worth more, as that weight would, on a stock \
+                          NodeManager. Fewer vcores are then on offer.";
+            add(NODE_VCORES, node_vcores.to_string(), reason);
+        }
+        add(
+            STRICT,
+            "false".to_owned(),
+            "Lets containers use idle cores. Shares still hold on a busy node.",
+        );
+    }
+}

@@ -1,0 +1,337 @@
+//! How a job fares in its YuniKorn queue, and what would help.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::preemption::Preemption;
+use super::queues::Applicant;
+use super::{Queues, TaskGroup, task_groups};
+use crate::kubernetes::{Amounts, Resource};
+use crate::size::counted;
+use crate::{Allocation, Cluster, Container, InputError, Job, Manager, Remedy};
+
+const QUEUE_LABEL: &str = "spark.kubernetes.driver.label.queue";
+const MAX_PENDING: &str = "spark.kubernetes.allocation.maxPendingPods";
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Assessment {
+    pub task_groups: Vec<TaskGroup>,
+    /// The driver's pod and the initial executors.
+    pub gang: Amounts,
+    /// This and what follows are unknown without the queues' configuration.
+    pub queue: Option<String>,
+    pub guaranteed: Amounts,
+    pub max: Amounts,
+    pub fits_guarantee: Option<bool>,
+    pub fits_max: Option<bool>,
+    pub executors_within_guarantee: Option<u64>,
+    pub executors_within_max: Option<u64>,
+    pub may_preempt: Option<bool>,
+    pub may_be_preempted: Option<bool>,
+    /// Its pending pods can reserve nodes that another queue's guarantee needs.
+    pub reserves_against_others: Option<bool>,
+    pub rejected: Option<String>,
+    pub findings: Vec<String>,
+    pub remedies: Vec<Remedy>,
+}
+
+/// `None` unless the job runs on Kubernetes and something names YuniKorn. Fails on an unknown
+/// queue.
+pub fn assess(
+    job: &Job,
+    cluster: &Cluster,
+    allocation: &Allocation,
+) -> Result<Option<Assessment>, InputError> {
+    let names_it = job.settings.iter().any(|(key, setting)| {
+        key.contains("yunikorn.apache.org/")
+            || (key.ends_with(".scheduler.name") && setting.value.as_deref() == Some("yunikorn"))
+    });
+    let in_use = names_it
+        || cluster.queues.is_some()
+        || cluster.settings.value("scheduler") == Some("yunikorn");
+    if !in_use || allocation.manager != Manager::Kubernetes {
+        return Ok(None);
+    }
+    let pods = Pods::of(allocation);
+    let mut assessment = Assessment {
+        task_groups: task_groups(allocation),
+        gang: pods.with_executors(pods.initial),
+        ..Assessment::default()
+    };
+    let declared = assessment.check_declared_gang(job, &pods);
+    let Some(queues) = &cluster.queues else {
+        let text = "Give queues.yaml, or its ConfigMap, with --cluster-file to check the queue.";
+        assessment.findings.push(text.to_owned());
+        return Ok(Some(assessment));
+    };
+    let path = assessment.place(job, queues)?;
+    let preemption = Preemption { queues, path: &path };
+    assessment.guaranteed = preemption.guarantee(&path);
+    assessment.max = queues.max(&path);
+    assessment.check_fit(queues, &path, &pods, declared);
+    let (may_preempt, why) = preemption.as_preemptor();
+    let (may_be_preempted, by_whom) =
+        preemption.as_victim(pods.most.map(|n| pods.with_executors(n)));
+    assessment.findings.extend([why, by_whom]);
+    (assessment.may_preempt, assessment.may_be_preempted) =
+        (Some(may_preempt), Some(may_be_preempted));
+    assessment.check_reservations(job, cluster, allocation, &preemption, &pods);
+    assessment.advise_sizes(job, &path, &pods);
+    assessment.queue = Some(path);
+    Ok(Some(assessment))
+}
+
+/// The requests of the job's pods, and how many executors it wants.
+struct Pods {
+    driver: Amounts,
+    executor: Amounts,
+    initial: u64,
+    most: Option<u64>,
+}
+
+impl Pods {
+    fn of(allocation: &Allocation) -> Self {
+        let requests =
+            |one: &Container| one.pod.as_ref().map(|pod| pod.requests).unwrap_or_default();
+        let executor = allocation.default_executor();
+        Self {
+            driver: requests(allocation.driver()),
+            executor: requests(executor),
+            initial: executor.initial_count.unwrap_or(0),
+            most: executor.max_count,
+        }
+    }
+
+    fn with_executors(&self, count: u64) -> Amounts {
+        self.driver.plus(self.executor.times(count))
+    }
+
+    /// `None` if `bound` sets nothing.
+    fn executors_within(&self, bound: Amounts) -> Option<u64> {
+        let room = |resource: Resource| {
+            let left = bound.get(resource)?.saturating_sub(self.driver.get(resource).unwrap_or(0));
+            left.checked_div(self.executor.get(resource)?)
+        };
+        Resource::ALL.into_iter().filter_map(room).min()
+    }
+
+    fn may_exceed(&self, count: u64) -> bool {
+        self.most.is_none_or(|most| most > count)
+    }
+}
+
+fn pod_setting<'a>(job: &'a Job, suffix: &str) -> Option<&'a str> {
+    ["driver", "executor"]
+        .iter()
+        .find_map(|role| job.settings.value(&format!("spark.kubernetes.{role}.{suffix}")))
+}
+
+impl Assessment {
+    fn place(&mut self, job: &Job, queues: &Queues) -> Result<String, InputError> {
+        let labelled = [
+            "label.yunikorn.apache.org/queue",
+            "annotation.yunikorn.apache.org/queue",
+            "label.queue",
+        ]
+        .iter()
+        .find_map(|suffix| pod_setting(job, suffix));
+        let queue = labelled.or(job.settings.value("spark.yarn.queue"));
+        let namespace = job.settings.value("spark.kubernetes.namespace").unwrap_or("default");
+        let path = queues.place(&Applicant { queue, namespace }, QUEUE_LABEL)?;
+        let named = |name: &str| is_called(&path, &name.to_lowercase());
+        self.findings.push(match (labelled, queue) {
+            (Some(name), _) if named(name) => format!("The job runs in {path}."),
+            (None, Some(name)) if named(name) => format!(
+                "The job is taken to run in {path}. Spark passes --queue only to YARN: set \
+                 {QUEUE_LABEL}."
+            ),
+            (_, Some(name)) => format!("The placement rules put the job in {path}, not in {name}."),
+            _ => format!("The job names no queue, and is taken to land in {path}."),
+        });
+        Ok(path)
+    }
+
+    /// Compares the task groups that the job declares with its pods, and returns their total.
+    fn check_declared_gang(&mut self, job: &Job, pods: &Pods) -> Option<Amounts> {
+        let text = pod_setting(job, "annotation.yunikorn.apache.org/task-groups")?;
+        let Ok(groups) = serde_json::from_str::<Vec<Value>>(text) else {
+            self.findings.push("Its task-groups annotation is not a JSON list.".to_owned());
+            return None;
+        };
+        let mut total = Amounts::default();
+        for group in &groups {
+            let name = group["name"].as_str().unwrap_or_default();
+            let size = Amounts::from_fn(|resource| {
+                let amount = &group["minResource"][resource.name()];
+                resource.parse(&amount.as_str().map_or(amount.to_string(), str::to_owned)).ok()
+            });
+            total = total.plus(size.times(group["minMember"].as_u64().unwrap_or(0)));
+            for (role, pod) in [("driver", pods.driver), ("executor", pods.executor)] {
+                let key = format!(
+                    "spark.kubernetes.{role}.annotation.yunikorn.apache.org/task-group-name"
+                );
+                if job.settings.value(&key) != Some(name)
+                    || pod == size
+                    || pod == Amounts::default()
+                {
+                    continue;
+                }
+                let effect = match pod.above(size) {
+                    Some(_) => "the larger pod cannot take its placeholder's place",
+                    None => "the placeholders hold more than the pods need",
+                };
+                self.findings
+                    .push(format!("Task group {name} has {size}, and the {role} {pod}: {effect}."));
+            }
+        }
+        Some(total)
+    }
+
+    fn check_fit(&mut self, queues: &Queues, path: &str, pods: &Pods, declared: Option<Amounts>) {
+        let gang = self.gang;
+        self.executors_within_guarantee = pods.executors_within(self.guaranteed);
+        self.executors_within_max = pods.executors_within(self.max);
+        self.fits_guarantee =
+            Some(self.guaranteed != Amounts::default() && gang.above(self.guaranteed).is_none());
+        self.fits_max = Some(gang.above(self.max).is_none());
+        let bounds = [
+            ("guarantee", self.guaranteed, self.executors_within_guarantee),
+            ("maximum", self.max, self.executors_within_max),
+        ];
+        for (name, bound, room) in bounds {
+            let verb = if gang.above(bound).is_none() { "fits" } else { "does not fit" };
+            self.findings.push(match room {
+                None => format!("The queue has no {name}."),
+                Some(room) => format!(
+                    "The gang ({gang}) {verb} the {name} ({bound}), which holds {} if no other \
+                     job is in the queue.",
+                    counted(room, "executor")
+                ),
+            });
+        }
+        let policy = queues.property(path, "application.sort.policy");
+        let as_gang = if let Some((resource, amount, max)) =
+            declared.unwrap_or(gang).above(self.max)
+        {
+            Some(format!("it needs {resource} {amount}, above the maximum of {path}, {max}"))
+        } else {
+            (policy.as_deref() == Some("fair"))
+                .then(|| format!("{path} has application.sort.policy fair, and gangs need fifo"))
+        };
+        if self.executors_within_max == Some(0) {
+            self.rejected = Some(format!(
+                "No executor can ever start in {path}, whose maximum is {}: ask for less.",
+                self.max
+            ));
+        } else if let Some(reason) = as_gang {
+            match declared {
+                Some(_) => self.rejected = Some(format!("YuniKorn rejects the gang: {reason}.")),
+                None => self.findings.push(format!("As a gang it would be rejected: {reason}.")),
+            }
+        }
+    }
+
+    fn check_reservations(
+        &mut self,
+        job: &Job,
+        cluster: &Cluster,
+        allocation: &Allocation,
+        preemption: &Preemption,
+        pods: &Pods,
+    ) {
+        if cluster.settings.value("DISABLE_RESERVATION") == Some("true") {
+            self.reserves_against_others = Some(false);
+            let text = "Its pending pods reserve no nodes (DISABLE_RESERVATION), so on a busy \
+                        cluster smaller pods can keep them waiting.";
+            return self.findings.push(text.to_owned());
+        }
+        // Beyond the queue's maximum a pod has no headroom, and reserves nothing.
+        let reachable = [pods.most, self.executors_within_max].into_iter().flatten().min();
+        let owed = self.executors_within_guarantee.unwrap_or(0);
+        let beyond = reachable.map(|most| most.saturating_sub(owed));
+        let rivals =
+            preemption.others().any(|other| preemption.guarantee(other) != Amounts::default());
+        let blocks = rivals && beyond != Some(0);
+        self.reserves_against_others = Some(blocks);
+        if !blocks {
+            let why = match rivals {
+                true => "the job asks for no more than its queue is guaranteed",
+                false => "no other queue has a guarantee",
+            };
+            let text =
+                format!("A pod that waits 2 s reserves a node. That wrongs no one here: {why}.");
+            return self.findings.push(text);
+        }
+        let limit = job.settings.value(MAX_PENDING).and_then(|text| text.parse::<u64>().ok());
+        let at_once = [beyond, limit].into_iter().flatten().min();
+        self.findings.push(format!(
+            "On a full cluster each pod that has waited 2 s reserves a node, which preemption \
+             then skips, so other queues cannot win back their guarantees there (YUNIKORN-3007). \
+             This job can have {} pending beyond its guarantee.",
+            at_once.map_or("any number of pods".to_owned(), |count| counted(count, "pod"))
+        ));
+        // One batch keeps Spark's usual pace whenever pods do get placed.
+        let stock_batch = if allocation.spark_version.at_least(4, 0) { 10 } else { 5 };
+        let batch = job.settings.value("spark.kubernetes.allocation.batch.size");
+        let batch = batch.and_then(|text| text.parse().ok()).unwrap_or(stock_batch).max(1);
+        if allocation.spark_version.at_least(3, 2) && at_once.is_none_or(|count| count > batch) {
+            let reason = "One allocation batch: the job then reserves no more nodes than that.";
+            self.remedies.push(Remedy::for_job(MAX_PENDING, batch, reason));
+        }
+        if self.max == Amounts::default() {
+            let reason =
+                "Pods beyond a queue's maximum reserve nothing. This is the job's own size.";
+            let size = pods.with_executors(pods.most.unwrap_or(pods.initial.max(owed).max(1)));
+            let key = format!("{}: resources.max", preemption.path);
+            self.remedies.push(Remedy::for_administrator(
+                &key,
+                queue_amounts(size.larger(self.guaranteed)),
+                reason,
+            ));
+        }
+    }
+
+    fn advise_sizes(&mut self, job: &Job, path: &str, pods: &Pods) {
+        let dynamic = job.settings.value("spark.dynamicAllocation.enabled");
+        let is_dynamic = dynamic.is_some_and(|value| value.eq_ignore_ascii_case("true"));
+        if let Some(room) =
+            self.executors_within_max.filter(|room| *room > 0 && pods.may_exceed(*room))
+        {
+            let reason = format!("The maximum of {path} holds no more: further pods only wait.");
+            let mut keys = vec!["spark.executor.instances"];
+            if is_dynamic {
+                keys.extend([
+                    "spark.dynamicAllocation.initialExecutors",
+                    "spark.dynamicAllocation.minExecutors",
+                ]);
+                keys.retain(|key| {
+                    job.settings.value(key).and_then(|n| n.parse().ok()) > Some(room)
+                });
+                keys.insert(0, "spark.dynamicAllocation.maxExecutors");
+            }
+            self.remedies.extend(keys.iter().map(|key| Remedy::for_job(key, room, &reason)));
+        }
+        if self.fits_guarantee == Some(false) && self.executors_within_max != Some(0) {
+            let count = pods.initial.max(1).min(self.executors_within_max.unwrap_or(u64::MAX));
+            let size = pods.with_executors(count).larger(self.guaranteed);
+            let reason = format!(
+                "With that, the job can claim {} by preemption, and keep them.",
+                counted(count, "executor")
+            );
+            if size != self.guaranteed {
+                let key = format!("{path}: resources.guaranteed");
+                self.remedies.push(Remedy::for_administrator(&key, queue_amounts(size), &reason));
+            }
+        }
+    }
+}
+
+fn is_called(path: &str, name: &str) -> bool {
+    path == name || path.ends_with(&format!(".{name}"))
+}
+
+/// As `queues.yaml` takes them.
+fn queue_amounts(amounts: Amounts) -> String {
+    let show = |resource: Resource| resource.show(amounts.get(resource).unwrap_or(0));
+    format!("{{memory: {}, vcore: {}}}", show(Resource::Memory), show(Resource::Cpu))
+}
