@@ -29,6 +29,12 @@ impl InputError {
     }
 
     pub(crate) fn bad_value(place: &str, key: &str, value: &str, fix: &str) -> Self {
+        let fix = match value {
+            _ if value.contains('#') => "a comment needs a line of its own",
+            _ if value.starts_with(['"', '\'']) => "the quotes are part of the value; remove them",
+            _ if value.starts_with('$') => "corefit knows no variables; write the value out",
+            _ => fix,
+        };
         let value: String = value.chars().take(60).collect();
         Self::new(place, format!("{key} cannot be \"{value}\": {fix}"))
     }

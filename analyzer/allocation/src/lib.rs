@@ -6,6 +6,7 @@
 mod alternatives;
 mod cluster;
 mod deployment;
+mod explanation;
 mod inputs;
 mod job;
 mod jvm;
@@ -20,12 +21,14 @@ mod settings;
 pub mod size;
 mod standalone;
 mod version;
+mod waiting;
 pub mod yarn;
 pub mod yunikorn;
 
 pub use alternatives::{Alternative, alternatives};
 pub use cluster::Cluster;
 pub use deployment::{DeployMode, Deployment, Manager};
+pub use explanation::{Explanation, explain};
 pub use inputs::{Input, InputError};
 pub use job::{Job, Language};
 pub use jvm::{Collector, Jvm};
@@ -35,6 +38,7 @@ pub use remedy::{Audience, Remedy};
 pub use review::review;
 pub use settings::{Origin, Setting, Settings};
 pub use version::SparkVersion;
+pub use waiting::{ExecutorWait, WaitSpan, Waiting, waiting};
 
 use inputs::Inputs;
 
@@ -60,6 +64,7 @@ pub fn allocate(
     }
     for container in &mut containers {
         jvm::predict(&mut inputs, &deployment, container);
+        request::show_spark_ui(container);
     }
     let (inputs, notes) = inputs.finish()?;
     Ok(Allocation {

@@ -70,6 +70,8 @@ pub struct Container {
     pub cpu_quota: Option<CpuQuota>,
     /// The cgroup's memory limit, which the JVM sees.
     pub memory_limit_mib: Option<u64>,
+    /// Where the kernel, or a polling NodeManager, kills it.
+    pub kill_above_mib: Option<u64>,
     pub pod: Option<Pod>,
     /// How many such pods the namespace's ResourceQuotas admit.
     pub quota_room: Option<u64>,
@@ -179,6 +181,10 @@ impl Container {
             (Role::Executor, Some(id @ 1..)) => format!("executor of profile {id}"),
             (Role::Executor, _) => "executor".to_owned(),
         }
+    }
+
+    pub fn working_of(&self, aspect: Aspect) -> impl Iterator<Item = &str> {
+        self.working.iter().filter(move |(one, _)| *one == aspect).map(|(_, text)| text.as_str())
     }
 
     pub(crate) fn show(&mut self, aspect: Aspect, text: impl Into<String>) {

@@ -113,7 +113,8 @@ fn files_of(path: &Path) -> anyhow::Result<Vec<PathBuf>> {
 /// Reads a config file as text, honouring a byte-order mark.
 pub fn read_config(path: &Path) -> anyhow::Result<String> {
     let name = path.display();
-    let too_large = || format!("{name} is over 16 MiB, too large for a config file: check the path");
+    let too_large =
+        || format!("{name} is over 16 MiB, too large for a config file: check the path");
     let length = fs::metadata(path).with_context(|| format!("cannot read {name}"))?.len();
     ensure!(length <= MAX_CONFIG_BYTES, too_large());
     // A pipe has no length.

@@ -1,9 +1,182 @@
 //! `corefit explain`.
 
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, anyhow, ensure};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
+use corefit_allocation::parse::{self, submit};
+use corefit_allocation::{Job, Language, Origin, SparkVersion, explain};
+
+use super::cluster::{ClusterArgs, read_config};
+use super::{input, output};
+use crate::report;
+
+const EXAMPLES: &str = "Examples:
+  corefit explain eventlogs/application_1700000000000_0042 --cluster-file /etc/hadoop/conf
+  corefit explain spark-defaults.conf --manager kubernetes --node-cores 16 --node-memory 60g
+  corefit explain --master yarn --executor-memory 4g --executor-cores 3 --num-executors 3 etl.py";
+
 /// Show what Spark asks for, and what the manager grants, displays and enforces.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// An event log, a properties file, spark-submit's flags, or a whole spark-submit command.
+    /// Flags win over a file, and a file over the log
+    #[arg(value_name = "LOG | FILE | FLAGS", allow_hyphen_values = true, trailing_var_arg = true)]
+    words: Vec<String>,
+    #[command(flatten)]
+    options: Options,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<()> {
-    anyhow::bail!("explain is not built yet")
+#[derive(Parser)]
+#[command(name = "corefit explain", no_binary_name = true, after_help = EXAMPLES)]
+struct Options {
+    /// The Spark version, such as 3.5 or 4.0.1 [default: the log's, or else 3.5]
+    #[arg(long, value_name = "VERSION")]
+    spark_version: Option<SparkVersion>,
+    /// The application is written in Python
+    #[arg(long)]
+    python: bool,
+    /// [default: text]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    #[command(flatten)]
+    cluster: ClusterArgs,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy)]
+enum Format {
+    Text,
+    Json,
+}
+
+pub fn run(Args { words, mut options }: Args) -> anyhow::Result<()> {
+    let words = options.take_own(words);
+    let submission = submit::read(&words).unwrap_or_else(|message| usage_error(&message));
+    let cluster = options.cluster.load()?;
+    let (files, logs): (Vec<&String>, Vec<&String>) =
+        submission.paths.iter().partition(|path| holds_settings(Path::new(path)));
+    let mut runs = if logs.is_empty() { Vec::new() } else { input::read_runs(&logs)? };
+    if runs.len() > 1 {
+        output::warn(&format!("found {} runs, and explains the latest", runs.len()));
+    }
+    let run = runs.pop();
+    run.iter().flat_map(|run| &run.warnings).for_each(|warning| output::warn(warning));
+
+    let mut job = run.as_ref().map(Job::from_run).unwrap_or_default();
+    for file in files {
+        add_settings_file(&mut job, file)?;
+    }
+    add_submission(&mut job, &submission)?;
+    if let Some(version) = options.spark_version {
+        job.spark_version = Some((version, Origin::Given));
+    }
+    if options.python {
+        job.language = Some((Language::Python, Origin::Given));
+    }
+    let explanation = explain(&job, &cluster, run.as_ref())?;
+    let text = match options.format {
+        Some(Format::Json) => report::explain::json(&explanation),
+        Some(Format::Text) | None => report::explain::text(&explanation),
+    };
+    output::write_result(&text, None)
+}
+
+impl Options {
+    /// Clap stops at the first word that is not corefit's. This takes corefit's flags from among
+    /// the rest, and returns spark-submit's words, with a quoted command split up.
+    fn take_own(&mut self, words: Vec<String>) -> Vec<String> {
+        let mut command = Self::command();
+        command.build();
+        let mut others = Vec::new();
+        let mut after_main_file = false;
+        let mut words = words.into_iter();
+        while let Some(word) = words.next() {
+            let name = word.split('=').next().and_then(|flag| flag.strip_prefix("--"));
+            let own = command.get_arguments().find(|arg| name.is_some() && arg.get_long() == name);
+            if let Some(arg) = own {
+                let has_value = arg.get_action().takes_values() && !word.contains('=');
+                let flag = [Some(word), has_value.then(|| words.next()).flatten()];
+                match Self::try_parse_from(flag.iter().flatten()) {
+                    Ok(later) => self.merge(later),
+                    // The application's own, such as `--format parquet`.
+                    Err(_) if after_main_file => others.extend(flag.into_iter().flatten()),
+                    Err(error) => error.exit(),
+                }
+            } else if submit::takes_value(&word) {
+                others.extend([Some(word), words.next()].into_iter().flatten());
+            } else if submit::is_pasted_line(&word) && !after_main_file {
+                others.extend(submit::split(&word).unwrap_or_else(|fix| usage_error(&fix)));
+            } else {
+                after_main_file |= submit::main_file_language(&word).is_some();
+                others.push(word);
+            }
+        }
+        others
+    }
+
+    fn merge(&mut self, later: Self) {
+        self.spark_version = later.spark_version.or(self.spark_version);
+        self.python |= later.python;
+        self.format = later.format.or(self.format);
+        self.cluster.merge(later.cluster);
+    }
+}
+
+fn usage_error(message: &str) -> ! {
+    Options::command().error(ErrorKind::InvalidValue, report::terminal::inert(message)).exit()
+}
+
+/// An event log is JSON or compressed. Any other text in a local file is taken for settings.
+fn holds_settings(path: &Path) -> bool {
+    let mut head = Vec::new();
+    let is_read = path.is_file()
+        && File::open(path).and_then(|file| file.take(64).read_to_end(&mut head)).is_ok();
+    let text = encoding_rs::UTF_8.decode(&head).0;
+    let is_binary = text.contains(|one: char| one.is_control() && !one.is_whitespace());
+    let is_named_so = path.extension().is_some_and(|end| end == "conf" || end == "properties");
+    is_named_so
+        || (is_read && !is_binary && !text.is_empty() && !text.trim_start().starts_with('{'))
+}
+
+/// Adds a properties file, or a file that holds a spark-submit command.
+fn add_settings_file(job: &mut Job, path: &str) -> anyhow::Result<()> {
+    let text = read_config(Path::new(path))?;
+    if let Some(command) = submit::find_command(&text) {
+        let submission = (submit::split(&command).and_then(|words| submit::read(&words)))
+            .map_err(|message| anyhow!("{path}: {message}"))?;
+        return add_submission(job, &submission).context(path.to_owned());
+    }
+    let pairs = parse::job_settings(&text, path)?;
+    let is_spark_key = |(key, _): &(String, String)| key.starts_with("spark.");
+    ensure!(
+        pairs.is_empty() || pairs.iter().any(is_spark_key),
+        "{path} is no event log, and holds no spark.* setting. If it describes the cluster, give \
+         it with --cluster-file"
+    );
+    pairs.iter().for_each(|(key, value)| job.settings.give(key, value, path));
+    Ok(())
+}
+
+fn add_submission(job: &mut Job, submission: &submit::Submission) -> anyhow::Result<()> {
+    for path in &submission.properties_files {
+        for (key, value) in parse::job_settings(&read_config(Path::new(path))?, path)? {
+            job.settings.give(&key, &value, path);
+        }
+    }
+    for (key, setting) in submission.settings.iter() {
+        job.settings.insert(key, setting.clone());
+    }
+    if let Some(language) = submission.language {
+        job.language = Some((language, Origin::Given));
+    }
+    for flag in &submission.misplaced {
+        output::warn(&format!(
+            "{flag} comes after the main file, so Spark hands it to the application: move it forward"
+        ));
+    }
+    Ok(())
 }

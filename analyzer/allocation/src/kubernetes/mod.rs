@@ -152,6 +152,7 @@ fn enforce(inputs: &mut Inputs, pod: &Pod, container: &mut Container) {
     container.show(Aspect::Displays, text);
 
     container.memory_limit_mib = Some(container.granted_mib);
+    container.kill_above_mib = Some(container.granted_mib);
     let tmpfs = inputs.flag("spark.kubernetes.local.dirs.tmpfs") == Some(true);
     let scratch = if tmpfs { ", shuffle and spill files in tmpfs included" } else { "" };
     let text = format!("the kernel kills it above {} MiB{scratch}", container.granted_mib);

@@ -19,6 +19,17 @@ pub fn properties(text: &str, source: &str) -> Result<Vec<(String, String)>, Inp
     Ok(pairs)
 }
 
+/// Reads a job's properties, which may be a notebook's: Zeppelin's `%spark.conf` paragraph, its
+/// `master` key and its Livy interpreter's prefix.
+pub fn job_settings(text: &str, source: &str) -> Result<Vec<(String, String)>, InputError> {
+    let of_spark = |(key, value): (String, String)| match key.as_str() {
+        "master" => Some(("spark.master".to_owned(), value)),
+        _ if key.starts_with('%') || key.starts_with("zeppelin.") => None,
+        _ => Some((key.strip_prefix("livy.").unwrap_or(&key).to_owned(), value)),
+    };
+    Ok(properties(text, source)?.into_iter().filter_map(of_spark).collect())
+}
+
 /// Adds the facts in Hadoop XML, Kubernetes or YuniKorn YAML, EMR JSON, or properties.
 pub fn cluster_file(cluster: &mut Cluster, text: &str, source: &str) -> Result<(), InputError> {
     let name = source.to_lowercase();

@@ -50,18 +50,38 @@ pub struct Submission {
     pub misplaced: Vec<String>,
 }
 
-/// Splits a pasted command as a shell would. `None` if a quote is left open.
-pub fn split(line: &str) -> Option<Vec<String>> {
+/// Splits a pasted command as a shell would. The error is a usage message.
+pub fn split(line: &str) -> Result<Vec<String>, String> {
     // A blank after the backslash is a slip, not an argument.
     let lines: Vec<&str> = line.lines().map(str::trim_end).collect();
-    shlex::split(&lines.join("\n"))
+    shlex::split(lines.join("\n").trim_end_matches('\\'))
+        .ok_or_else(|| "the command leaves a quote open: close it".to_owned())
 }
 
-/// Whether `text` begins as a command does, and not as a path or a properties file.
-pub fn is_command(text: &str) -> bool {
-    let mut lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
-    let first = lines.find_map(|line| line.split_whitespace().next());
-    first.is_some_and(|word| word.starts_with("--") || launcher(word).is_some())
+/// Whether one argument holds a whole command, and not a path or `--flag=a value`.
+pub fn is_pasted_line(word: &str) -> bool {
+    let mut parts = word.split_whitespace().skip_while(|part| *part == "$");
+    let (Some(first), Some(second)) = (parts.next(), parts.next()) else { return false };
+    launcher(first).is_some()
+        || (first.starts_with("--") && (!first.contains('=') || second.starts_with(['-', '\\'])))
+}
+
+/// The first spark-submit command in a script, or the flags of a file that holds only those.
+pub fn find_command(text: &str) -> Option<String> {
+    let is_code = |line: &&str| !line.is_empty() && !line.starts_with('#');
+    let lines: Vec<&str> = text.lines().map(str::trim).filter(is_code).collect();
+    if lines.first()?.starts_with("--") {
+        return Some(lines.join("\n"));
+    }
+    let launches = |line: &&str| {
+        let first = line.split_whitespace().find(|word| !matches!(*word, "$" | "exec" | "time"));
+        first.is_some_and(|word| !word.contains('=') && launcher(word.trim_matches('"')).is_some())
+    };
+    let lines = &lines[lines.iter().position(launches)?..];
+    // A command copied from a page may have lost its backslashes.
+    let continues = |pair: &&[&str]| pair[0].ends_with('\\') || pair[1].starts_with("--");
+    let command = lines[..=lines.windows(2).take_while(continues).count()].join("\n");
+    Some(command.trim_start_matches("exec ").trim_start_matches("time ").to_owned())
 }
 
 /// Whether `word` is a flag of spark-submit whose value is the next word.
@@ -96,7 +116,8 @@ pub fn read(words: &[String]) -> Result<Submission, String> {
     let mut submission = Submission::default();
     let mut flagged = Vec::new();
     let mut is_command = false;
-    let mut words = words.iter().map(|word| word.trim()).filter(|word| !matches!(*word, "" | "\\"));
+    let mut words =
+        words.iter().map(|word| word.trim()).filter(|word| !matches!(*word, "" | "\\" | "$"));
     while let Some(word) = words.next() {
         let (flag, attached) = word.split_once('=').map_or((word, None), |(a, b)| (a, Some(b)));
         if takes_value(flag) {

@@ -65,3 +65,14 @@ fn executor(inputs: &mut Inputs, deployment: &Deployment, profile: &ResourceProf
     memory::limit_python_workers(inputs, profile, &mut container);
     container
 }
+
+/// Spark's own page shows what was announced to it, whatever the manager granted.
+pub(crate) fn show_spark_ui(container: &mut Container) {
+    let cores = match container.role {
+        _ if !container.placed || container.rejected.is_some() => return,
+        Role::Am => return,
+        Role::Driver => "0 cores on Spark's Executors page, as it runs no tasks".to_owned(),
+        Role::Executor => format!("{} on Spark's Executors page", counted(container.cores, "core")),
+    };
+    container.show(Aspect::Displays, cores);
+}

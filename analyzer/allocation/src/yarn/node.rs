@@ -209,6 +209,7 @@ fn enforce_memory(inputs: &mut Inputs, container: &mut Container) {
     let (in_cgroup, enforced) =
         (flag("resource.memory.enabled", false), flag("resource.memory.enforced", true));
     let mib = container.granted_mib;
+    container.kill_above_mib = (physical || (in_cgroup && enforced)).then_some(mib);
     if in_cgroup && enforced {
         container.memory_limit_mib = Some(mib);
         let text = format!("the kernel kills it above {mib} MiB (memory cgroup, exit code 137)");

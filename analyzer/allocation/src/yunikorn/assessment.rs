@@ -1,11 +1,13 @@
 //! How a job fares in its YuniKorn queue, and what would help.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use serde_json::Value;
 
 use super::preemption::Preemption;
 use super::queues::Applicant;
-use super::{Queues, TaskGroup, task_groups};
+use super::{Queues, TaskGroup, gang_settings, task_groups};
 use crate::kubernetes::{Amounts, Resource};
 use crate::size::counted;
 use crate::{Allocation, Cluster, Container, InputError, Job, Manager, Remedy};
@@ -16,6 +18,8 @@ const MAX_PENDING: &str = "spark.kubernetes.allocation.maxPendingPods";
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Assessment {
     pub task_groups: Vec<TaskGroup>,
+    /// The Spark settings that declare those groups.
+    pub gang_settings: BTreeMap<String, String>,
     /// The driver's pod and the initial executors.
     pub gang: Amounts,
     /// This and what follows are unknown without the queues' configuration.
@@ -55,6 +59,7 @@ pub fn assess(
     let pods = Pods::of(allocation);
     let mut assessment = Assessment {
         task_groups: task_groups(allocation),
+        gang_settings: gang_settings(allocation).into_iter().collect(),
         gang: pods.with_executors(pods.initial),
         ..Assessment::default()
     };
@@ -282,7 +287,7 @@ impl Assessment {
             let reason =
                 "Pods beyond a queue's maximum reserve nothing. This is the job's own size.";
             let size = pods.with_executors(pods.most.unwrap_or(pods.initial.max(owed).max(1)));
-            let key = format!("{}: resources.max", preemption.path);
+            let key = format!("{}.resources.max", preemption.path);
             self.remedies.push(Remedy::for_administrator(
                 &key,
                 queue_amounts(size.larger(self.guaranteed)),
@@ -319,7 +324,7 @@ impl Assessment {
                 counted(count, "executor")
             );
             if size != self.guaranteed {
-                let key = format!("{path}: resources.guaranteed");
+                let key = format!("{path}.resources.guaranteed");
                 self.remedies.push(Remedy::for_administrator(&key, queue_amounts(size), &reason));
             }
         }

@@ -1,0 +1,46 @@
+//! Everything that the model can say of one job on one cluster.
+
+use corefit_run::summary::RunSummary;
+
+use crate::yarn::{StrictMode, strict_mode};
+use crate::yunikorn::{Assessment, assess};
+use crate::{
+    Allocation, Alternative, Cluster, InputError, Job, NodeFit, Note, Waiting, allocate,
+    alternatives, node_fits, review, waiting,
+};
+
+#[derive(Debug, Clone)]
+pub struct Explanation {
+    pub allocation: Allocation,
+    /// By Spark, the manager or YuniKorn.
+    pub rejected: Option<String>,
+    /// The model's and the review's, gravest first.
+    pub notes: Vec<Note>,
+    pub alternatives: Vec<Alternative>,
+    pub node_fits: Vec<NodeFit>,
+    pub strict_mode: Option<StrictMode>,
+    pub yunikorn: Option<Assessment>,
+    pub waiting: Option<Waiting>,
+}
+
+/// `run` is the log that `job` came from, if any.
+pub fn explain(
+    job: &Job,
+    cluster: &Cluster,
+    run: Option<&RunSummary>,
+) -> Result<Explanation, InputError> {
+    let allocation = allocate(job, cluster, &[])?;
+    let yunikorn = assess(job, cluster, &allocation)?;
+    let mut notes = [allocation.notes.clone(), review(job, cluster, &allocation)].concat();
+    notes.sort_by_key(|note| note.kind);
+    Ok(Explanation {
+        rejected: allocation.rejected.clone().or_else(|| yunikorn.as_ref()?.rejected.clone()),
+        notes,
+        alternatives: alternatives(job, cluster, &allocation),
+        node_fits: node_fits(cluster, &allocation),
+        strict_mode: strict_mode(&allocation, None),
+        yunikorn,
+        waiting: run.map(waiting),
+        allocation,
+    })
+}
