@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use corefit_source::codec::{self, Fault};
 use corefit_source::{File, Log};
 
-use crate::agent::AgentFold;
+use crate::agent::{AgentFold, RingFile};
 use crate::events::Event;
 use crate::fold::RunFold;
 use crate::lines::{self, Batch, MAX_LINE_BYTES, Stop};
@@ -35,6 +35,8 @@ pub enum Error {
     Undecodable { name: String, fault: Fault },
     #[error("{name} line {line} starts a second application: give each log as a file of its own")]
     Joined { name: String, line: u64 },
+    #[error("cannot use the ring file {name}: {cause}")]
+    Ring { name: String, cause: String },
     #[error("the caller stopped reading")]
     Stopped,
 }
@@ -130,13 +132,22 @@ impl Reading {
         self.run.application()
     }
 
+    /// Takes in the ring file if it is of this run, and says whether it is.
+    pub fn add_ring(&mut self, ring: &RingFile) -> bool {
+        let is_ours = ring.is_of(self.application());
+        if is_ours {
+            self.agent.accept_ring(ring);
+        }
+        is_ours
+    }
+
     pub fn finish(mut self) -> RunSummary {
         let mut summary = self.run.finish();
-        for warning in std::mem::take(&mut summary.warnings) {
+        let agent_warnings = self.agent.finish(&mut summary);
+        for warning in std::mem::take(&mut summary.warnings).into_iter().chain(agent_warnings) {
             self.problems.note(format!("{}: {warning}", self.name));
         }
         summary.events_missing |= self.events_missing || self.problems.damaged_lines.count > 0;
-        summary.agent = self.agent.finish();
         summary.warnings = self.problems.into_warnings();
         summary
     }
@@ -176,6 +187,9 @@ impl Reading {
                     }
                     let item = Item::Agent { format: agent.format, records: &agent.records };
                     flow = observe(self.application(), item);
+                }
+                Event::ExecutorAdded(added) => {
+                    self.agent.executor_added(&added.id, added.info.profile_id.unwrap_or(0));
                 }
                 Event::Header { rollover: Some(number), .. } => self.check_rollover(*number),
                 Event::ApplicationStart(start) if self.run.is_another_application(start) => {

@@ -33,7 +33,6 @@ pub struct RunSummary {
     /// Consecutive, equally long spans that cover the run; the first and last may overhang it.
     pub capacity: Vec<CapacitySpan>,
     /// What the agent measured, if the run had it.
-    #[serde(skip)]
     pub agent: Option<AgentSummary>,
     /// Events were cut off, damaged, dropped or compacted away, so totals and peaks may be too low.
     pub events_missing: bool,

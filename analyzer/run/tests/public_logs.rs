@@ -51,8 +51,7 @@ fn runs_match_the_manifest() {
         for key in ["app_attempt_id", "executor_run_time_ms_first", "disk_bytes_spilled"] {
             assert_eq!(actual[key], entry["counts"][key], "{} {key}", entry["path"]);
         }
-        let heaps =
-            run.executors.iter().map(|executor| &executor.memory);
+        let heaps = run.executors.iter().map(|executor| &executor.memory);
         assert_eq!(
             heaps.filter_map(|memory| memory.heap_bytes).max(),
             entry["counts"]["peak_bytes"]["JVMHeapMemory"].as_u64().filter(|&bytes| bytes > 0),

@@ -1,14 +1,15 @@
 //! Reads the logs named on the command line.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
+use corefit_run::agent::{RingFile, runs_of_rings};
 use corefit_run::summary::RunSummary;
-use corefit_run::{Error, Options};
+use corefit_run::{Error, Options, Reading};
 use corefit_source::Log;
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -20,11 +21,13 @@ const PROGRESS_DELAY: Duration = Duration::from_millis(500);
 ///
 /// Nothing is printed but the progress bar: warnings are in the summaries.
 pub fn read_runs(locations: &[impl AsRef<OsStr>]) -> anyhow::Result<Vec<RunSummary>> {
-    let logs = corefit_source::find(locations)?;
+    let (logs, rings) = take_out_rings(corefit_source::find(locations)?)?;
     let progress = Progress::new(&logs);
     let mut runs = Vec::new();
     let mut skipped = Vec::new();
-    for outcome in read_all(&logs, &progress) {
+    let mut used_rings = HashSet::new();
+    for outcome in read_all(&logs, &rings, &progress) {
+        used_rings.extend(outcome.rings);
         match outcome.result {
             Ok(run) => runs.push((outcome.name, run)),
             Err(error) if outcome.named || !holds_no_events(&error) => return Err(error.into()),
@@ -32,6 +35,7 @@ pub fn read_runs(locations: &[impl AsRef<OsStr>]) -> anyhow::Result<Vec<RunSumma
         }
     }
     let mut runs = without_copies(runs);
+    runs.extend(runs_of_rings(rings.iter().filter(|ring| !used_rings.contains(&ring.name))));
     runs.sort_by_key(|run| (run.application.start_ms, run.application.attempt_id.clone()));
     let others = match skipped.len() {
         0 | 1 => String::new(),
@@ -44,6 +48,22 @@ pub fn read_runs(locations: &[impl AsRef<OsStr>]) -> anyhow::Result<Vec<RunSumma
         (Some(_), None) => {}
     }
     Ok(runs)
+}
+
+/// A named file is told by its bytes. In a folder, only `*.ring` files are opened to find out.
+pub fn take_out_rings(found: Vec<Log>) -> Result<(Vec<Log>, Vec<RingFile>), Error> {
+    let (mut logs, mut rings) = (Vec::new(), Vec::new());
+    for log in found {
+        let ring = match log.parts.as_slice() {
+            [file] if log.named || file.name.ends_with(".ring") => RingFile::read(file)?,
+            _ => None,
+        };
+        match ring {
+            Some(ring) => rings.push(ring),
+            None => logs.push(log),
+        }
+    }
+    Ok((logs, rings))
 }
 
 /// Folders of logs also hold other files, and the logs of applications that are just starting.
@@ -63,10 +83,12 @@ struct Outcome {
     name: String,
     named: bool,
     result: Result<RunSummary, Error>,
+    /// The names of the ring files that went into it.
+    rings: Vec<String>,
 }
 
 /// Gives outcomes in the order of `logs`.
-fn read_all(logs: &[Log], progress: &Progress) -> Vec<Outcome> {
+fn read_all(logs: &[Log], rings: &[RingFile], progress: &Progress) -> Vec<Outcome> {
     let cores = Options::default().threads;
     let readers = cores.min(logs.len()).clamp(1, MAX_LOGS_AT_ONCE);
     let on_read = |bytes| progress.advance(bytes);
@@ -75,7 +97,7 @@ fn read_all(logs: &[Log], progress: &Progress) -> Vec<Outcome> {
     let next = AtomicUsize::new(0);
     let read_some = || {
         let places = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        let read_at = |place| Some((place, read_one(logs.get(place)?, options)));
+        let read_at = |place| Some((place, read_one(logs.get(place)?, rings, options)));
         places.map_while(read_at).collect::<Vec<(usize, _)>>()
     };
     let mut outcomes = thread::scope(|scope| {
@@ -91,9 +113,16 @@ fn read_all(logs: &[Log], progress: &Progress) -> Vec<Outcome> {
 }
 
 /// A zip archive may hold several logs.
-fn read_one(log: &Log, options: Options) -> Vec<Outcome> {
-    let outcome = |log: &Log, result| Outcome { name: log.name.clone(), named: log.named, result };
-    let read = |log: &Log| outcome(log, corefit_run::read(log, options).map(|run| run.finish()));
+fn read_one(log: &Log, rings: &[RingFile], options: Options) -> Vec<Outcome> {
+    let outcome = |log: &Log, reading: Result<Reading, Error>| {
+        let mut used = Vec::new();
+        let result = reading.map(|mut reading| {
+            used.extend(rings.iter().filter(|it| reading.add_ring(it)).map(|it| it.name.clone()));
+            reading.finish()
+        });
+        Outcome { name: log.name.clone(), named: log.named, result, rings: used }
+    };
+    let read = |log: &Log| outcome(log, corefit_run::read(log, options));
     match log.unzip() {
         Ok(None) => vec![read(log)],
         Ok(Some(members)) => members.iter().map(read).collect(),

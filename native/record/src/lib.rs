@@ -7,6 +7,7 @@ mod record;
 pub mod ring;
 
 pub use cpu::{CpuByKind, CpuKind};
+pub use frame::Frame;
 pub use record::*;
 
 /// The encoding is not self-describing: any change to a record's fields needs a new version, with

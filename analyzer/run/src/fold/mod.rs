@@ -3,7 +3,7 @@
 mod executors;
 mod jobs;
 mod loss;
-mod ranges;
+pub(crate) mod ranges;
 mod settings;
 mod stages;
 mod timeline;

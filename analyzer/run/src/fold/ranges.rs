@@ -29,7 +29,7 @@ impl Ranges {
 }
 
 #[derive(Default)]
-pub(super) struct IdSet {
+pub(crate) struct IdSet {
     ranges: Ranges,
     count: u64,
 }
