@@ -1,5 +1,7 @@
 //! The command line: one module a command.
 
+#[allow(dead_code, reason = "no command gives advice yet")]
+mod advice;
 mod cluster;
 mod explain;
 mod input;
