@@ -5,10 +5,37 @@ VENV := $(TOOLS)/venv
 PYTHON := $(VENV)/bin/python
 SPARK_3 := $(TOOLS)/spark-3.5.10/.installed
 SPARK_4 := $(TOOLS)/spark-4.3.0/.installed
+MAVEN := mvn --batch-mode --quiet --file jvm-shim/pom.xml
+NATIVES := target/jar-natives
+JAVA_WORKLOADS := target/workloads.jar
 
-.PHONY: spark cluster-tools test-clusters bench
+.PHONY: help prerequisites dist analyzer jar spark demo test test-rust test-java test-spark \
+	test-helpers cluster-tools test-clusters bench lint format
 
-$(VENV)/.installed: tests/requirements.txt
+help:
+	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 16
+
+prerequisites:
+	@for tool in cargo:Rust javac:'a JDK' mvn:Maven python3:'Python 3'; do \
+		command -v $${tool%%:*} >/dev/null || \
+		{ echo "corefit needs $${tool#*:} to build: $${tool%%:*} is not on the PATH" >&2; exit 1; }; \
+	done
+
+dist: analyzer jar ## Build the analyzer and the agent's jar into dist/
+
+analyzer: prerequisites
+	cargo build --release --locked --package corefit
+	mkdir -p dist && install target/release/corefit dist/corefit
+
+jar: prerequisites
+	cargo build --release --locked --package corefit-agent
+	rm -rf $(NATIVES) jvm-shim/target/classes/corefit/native
+	mkdir -p dist $(NATIVES)/linux-$$(uname -m)
+	cp target/release/libcorefit_agent.so $(NATIVES)/linux-$$(uname -m)/
+	$(MAVEN) package -Dmaven.test.skip
+	cp jvm-shim/target/corefit-agent.jar dist/
+
+$(VENV)/.installed: tests/requirements.txt | prerequisites
 	python3 -m venv $(VENV)
 	$(PYTHON) -m pip install --quiet -r $<
 	touch $@
@@ -19,7 +46,46 @@ $(TOOLS)/spark-%/.installed: | $(VENV)/.installed
 
 spark: $(VENV)/.installed $(SPARK_3) $(SPARK_4)
 
-test-clusters: spark cluster-tools
+demo: dist $(VENV)/.installed $(SPARK_4) ## Run a PySpark job with the agent, and analyze it
+	PYTHONPATH=tests $(PYTHON) tests/demo.py
+
+test: test-rust test-java test-spark ## Run the Rust, Java and real-Spark tests
+
+test-rust: prerequisites
+	cargo test --locked --workspace
+
+test-java: prerequisites
+	$(MAVEN) test
+
+test-spark: dist spark test-helpers
+	$(PYTHON) -m pytest tests/e2e
+
+# The library with faults that tests can provoke, and the workloads that are written in Java.
+test-helpers: $(JAVA_WORKLOADS)
+	cargo build --release --locked --package corefit-agent --features faults
+	cp target/release/libcorefit_agent.so target/libcorefit_agent_faults.so
+
+$(JAVA_WORKLOADS): $(wildcard tests/workloads/java/*.java) | $(SPARK_3)
+	rm -rf target/workloads
+	javac --release 8 -proc:none -Xlint:all,-options,-path -Werror -d target/workloads \
+		-cp '$(dir $(SPARK_3))pyspark/jars/*' $^
+	jar cf $@ -C target/workloads .
+
+test-clusters: dist spark test-helpers cluster-tools ## Run the tests that need root or servers
 	$(PYTHON) -m pytest tests/clusters
+
+bench: ## Measure speed and cost; needs a quiet machine
+
+lint: $(VENV)/.installed ## Check formatting, lints and types
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- --deny warnings
+	$(MAVEN) spotless:check test-compile
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m ruff check
+
+format: $(VENV)/.installed ## Format all code
+	cargo fmt --all
+	$(MAVEN) spotless:apply
+	$(PYTHON) -m ruff format
 
 include $(wildcard make/*.mk)

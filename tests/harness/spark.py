@@ -10,6 +10,13 @@ from harness.servers import LOOPBACK, running
 
 WORKLOADS = ROOT / "tests" / "workloads"
 AGENT_CONF = {"spark.jars": AGENT_JAR, "spark.plugins": "corefit.CorefitPlugin"}
+JAVA_WORKLOADS = ROOT / "target" / "workloads.jar"
+# Halves the CPU that a short-lived JVM takes. For JVMs whose speed is not what is measured.
+QUICK_JVM = "-XX:TieredStopAtLevel=1"
+QUICK_CONF = {
+    "spark.driver.extraJavaOptions": QUICK_JVM,
+    "spark.executor.extraJavaOptions": QUICK_JVM,
+}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,96 @@
+package corefit;
+
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.ThreadLocalRandom;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
+import org.apache.spark.api.plugin.DriverPlugin;
+import org.apache.spark.api.plugin.PluginContext;
+import scala.Tuple2;
+
+/** Measures the driver, and gets every JVM's records into the event log. */
+final class DriverHalf implements DriverPlugin, Agent.Destination {
+  static final String ID = "driver";
+
+  final Warnings warnings = new Warnings(message -> {});
+  private final Inbox inbox = new Inbox();
+  private SparkConf conf;
+
+  /** Null unless measuring is on. */
+  private Settings settings;
+
+  private EventLogWriter writer;
+  private volatile Agent agent;
+
+  @Override
+  public Map<String, String> init(SparkContext context, PluginContext unused) {
+    warnings.guard(() -> prepare(context));
+    return settings == null ? new HashMap<>() : settings.forExecutors();
+  }
+
+  private void prepare(SparkContext context) {
+    conf = context.getConf();
+    Map<String, String> values = new HashMap<>();
+    for (Tuple2<String, String> setting : conf.getAllWithPrefix(Settings.PREFIX)) {
+      values.put(setting._1(), setting._2());
+    }
+    Settings given =
+        Settings.parse(values, ThreadLocalRandom.current().nextDouble(), warnings::warn);
+    if (!given.enabled) {
+      return;
+    }
+    if (conf.getBoolean("spark.eventLog.enabled", false)) {
+      writer = new EventLogWriter(context, inbox, warnings, this::shutdown);
+      writer.listen();
+    } else {
+      inbox.discardFromNowOn();
+      warnings.warn(
+          "the event log is off, so only the live gauges show measurements. Set"
+              + " spark.eventLog.enabled=true to keep them.");
+    }
+    settings = given;
+  }
+
+  /** The first call that knows the application's id. */
+  @Override
+  public void registerMetrics(String appId, PluginContext plugin) {
+    if (start(appId)) {
+      warnings.guard(() -> Gauges.register(plugin.metricRegistry()));
+    }
+  }
+
+  /** Returns whether the driver is measured. Executors may be even if it is not, as from a Mac. */
+  boolean start(String appId) {
+    return settings != null
+        && warnings.guard(
+            () -> {
+              if (writer != null) {
+                warnings.startDaemon("log-waker", writer::wakeEverySecond);
+              }
+              agent = Agent.start(conf, appId, ID, settings, this, warnings);
+            });
+  }
+
+  @Override
+  public Object receive(Object message) {
+    return Message.deliver(message, inbox, warnings);
+  }
+
+  @Override
+  public boolean deliver(byte[] batch) {
+    return inbox.offer(ID, batch);
+  }
+
+  @Override
+  public void sayFarewell() {
+    inbox.forget(ID);
+  }
+
+  @Override
+  public void shutdown() {
+    if (agent != null) {
+      warnings.guard(agent::stop);
+    }
+  }
+}

@@ -1,0 +1,43 @@
+"""Spark's own servers."""
+
+import contextlib
+
+from harness.servers import LOOPBACK, free_port, is_listening, running, wait_until
+from harness.spark import QUICK_JVM
+
+
+def _daemon(spark, folder, class_name, *arguments, **env):
+    command = [spark.home / "bin" / "spark-class", f"org.apache.spark.deploy.{class_name}"]
+    environment = spark.environment(SPARK_DAEMON_JAVA_OPTS=QUICK_JVM, **env)
+    log = folder / f"{class_name.split('.')[0]}.log"
+    return running([*command, *arguments], log, cwd=folder, env=environment)
+
+
+@contextlib.contextmanager
+def standalone(spark, folder, cores=2):
+    """A master and a worker, each in its own JVM. Yields the master's URL."""
+    folder.mkdir(parents=True, exist_ok=True)
+    port = free_port()
+    url = f"spark://{LOOPBACK}:{port}"
+    local = ["--host", LOOPBACK, "--webui-port", 0]
+    resources = ["--cores", cores, "--memory", "8g", "--work-dir", folder / "work"]
+    no_rest = "-Dspark.master.rest.enabled=false"
+    with _daemon(spark, folder, "master.Master", *local, "--port", port, SPARK_MASTER_OPTS=no_rest):
+        wait_until(lambda: is_listening(port), "the master")
+        with _daemon(spark, folder, "worker.Worker", *local, *resources, url):
+            log = folder / "worker.log"
+            wait_until(lambda: "Successfully registered" in log.read_text(), "the worker")
+            yield url
+
+
+@contextlib.contextmanager
+def history_server(spark, folder, log_folder):
+    """Yields its URL."""
+    folder.mkdir(parents=True, exist_ok=True)
+    port = free_port()
+    options = (
+        f"-Dspark.history.fs.logDirectory={log_folder.as_uri()} -Dspark.history.ui.port={port}"
+    )
+    with _daemon(spark, folder, "history.HistoryServer", SPARK_HISTORY_OPTS=options):
+        wait_until(lambda: is_listening(port), "the History Server")
+        yield f"http://{LOOPBACK}:{port}"

@@ -1,0 +1,69 @@
+"""Kills an executor whose process tree holds too much memory, as YARN's NodeManager does."""
+
+import contextlib
+import threading
+from dataclasses import dataclass, field
+
+import psutil
+
+POLL_S = 0.1
+
+
+@dataclass
+class Watch:
+    peak_mib: float = 0
+    killed_at_mib: list = field(default_factory=list)
+
+
+def executors():
+    """The executor JVMs among this process's descendants."""
+    found = []
+    for process in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            if "org.apache.spark.executor.CoarseGrainedExecutorBackend" in process.cmdline():
+                found.append(process)
+    # A JVM's child shows the JVM's command line until it calls exec.
+    return [process for process in found if _parent(process) not in found]
+
+
+def _parent(process):
+    with contextlib.suppress(psutil.Error):
+        return process.parent()
+
+
+def summed_rss_mib(tree):
+    total = 0
+    for process in tree:
+        with contextlib.suppress(psutil.Error):
+            if process is tree[0] or process.cmdline() != tree[0].cmdline():
+                total += process.memory_info().rss
+    return total / 2**20
+
+
+@contextlib.contextmanager
+def watchdog(limit_mib, measure_mib=summed_rss_mib):
+    watch, done = Watch(), threading.Event()
+
+    def check(executor):
+        tree = [executor, *executor.children(recursive=True)]
+        held_mib = measure_mib(tree)
+        watch.peak_mib = max(watch.peak_mib, held_mib)
+        if held_mib > limit_mib:
+            watch.killed_at_mib.append(held_mib)
+            for process in tree:
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
+
+    def poll():
+        while not done.wait(POLL_S):
+            for executor in executors():
+                with contextlib.suppress(psutil.Error):
+                    check(executor)
+
+    thread = threading.Thread(target=poll)
+    thread.start()
+    try:
+        yield watch
+    finally:
+        done.set()
+        thread.join()
