@@ -34,7 +34,7 @@ pub enum Outcome {
 }
 
 impl TaskAttempt {
-    /// `run_time_scale` is what Spark multiplied a successful attempt's run time by.
+    /// `run_time_scale` is what Spark multiplied the run time by.
     pub(crate) fn new(end: TaskEnd, run_time_scale: f64) -> Self {
         let outcome = match end.ending {
             Ending::Success | Ending::Resubmitted => Outcome::Succeeded,
@@ -60,8 +60,8 @@ impl TaskAttempt {
             disk_spill_bytes: end.metrics.disk_spill_bytes,
             peak_execution_bytes: end.metrics.peak_execution_bytes,
         };
-        if succeeded && run_time_scale > 1.0 {
-            // Spark scales before it subtracts deserialization, so dividing leaves some of that in.
+        if run_time_scale > 1.0 {
+            // Before 4.3, dividing leaves in some of the deserialization, which was scaled too.
             let deserialize_ms = end.metrics.deserialize_ms.unwrap_or(0);
             let most = attempt.slot_ms().map_or(u64::MAX, |ms| ms.saturating_sub(deserialize_ms));
             let unscale = |ms| ((ms as f64 / run_time_scale).round() as u64).min(most);

@@ -240,10 +240,10 @@ impl RunFold {
     }
 }
 
-/// Spark does so from 4.1.
+/// Spark does so from 4.0.0, but not in that version's previews.
 fn scales_run_time(version: &str) -> bool {
-    let mut numbers = version.split(['.', '-']).map(|number| number.parse::<u32>().ok());
-    (numbers.next().flatten(), numbers.next().flatten()) >= (Some(4), Some(1))
+    let major = version.split('.').next().and_then(|major| major.parse::<u32>().ok());
+    major >= Some(4) && !version.starts_with("4.0.0-preview")
 }
 
 fn resource_profile(added: &ProfileAdded) -> ResourceProfile {
