@@ -8,6 +8,8 @@ pub mod codec;
 mod file;
 mod layout;
 mod local;
+#[cfg(feature = "stores")]
+mod remote;
 
 use std::ffi::OsStr;
 use std::io;
@@ -43,11 +45,35 @@ impl Error {
 pub fn find(locations: &[impl AsRef<OsStr>]) -> Result<Vec<Log>, Error> {
     let mut files = Vec::new();
     for location in locations {
-        files.extend(local::list(location.as_ref().as_ref())?);
+        files.extend(list(location.as_ref())?);
     }
-    let logs = layout::group(files);
-    match locations.first() {
-        Some(first) if logs.is_empty() => Err(Error::NoLogs(first.as_ref().display().to_string())),
-        _ => Ok(logs),
+    let first = files.first().map(|file| file.name.clone());
+    match (layout::group(files), first) {
+        // Only markers, such as the status file of a rolling folder.
+        (logs, Some(first)) if logs.is_empty() => Err(Error::NoLogs(first)),
+        (logs, _) => Ok(logs),
     }
+}
+
+fn list(location: &OsStr) -> Result<Vec<File>, Error> {
+    let text = location.to_str().unwrap_or("");
+    // Hadoop prints one slash, and takes three as well.
+    if let Some(path) = text.strip_prefix("file://").or(text.strip_prefix("file:")) {
+        return local::list(path.as_ref());
+    }
+    let is_scheme =
+        |word: &str| !word.is_empty() && word.bytes().all(|b| b.is_ascii_alphanumeric());
+    match text.split_once("://") {
+        Some((scheme, rest)) if is_scheme(scheme) => list_remote(&scheme.to_lowercase(), rest),
+        _ => local::list(location.as_ref()),
+    }
+}
+
+#[cfg(feature = "stores")]
+use remote::list as list_remote;
+
+#[cfg(not(feature = "stores"))]
+fn list_remote(scheme: &str, _: &str) -> Result<Vec<File>, Error> {
+    let cause = "this corefit was built without the `stores` feature: download the log first";
+    Err(Error::unreadable(&format!("{scheme}:// URLs"), cause))
 }

@@ -175,6 +175,10 @@ impl Progress {
             None => (ProgressBar::no_length(), "reading {spinner} {bytes}"),
         };
         bar.set_style(ProgressStyle::with_template(template).expect("the template is valid"));
+        // The download of a zip archive reports no bytes until it is whole.
+        if total_bytes.is_none() && !bar.is_hidden() {
+            bar.enable_steady_tick(PROGRESS_DELAY);
+        }
         Self { bar, began: Instant::now(), read_bytes: 0.into() }
     }
 
