@@ -36,8 +36,17 @@ impl Log {
     pub fn unzip(&self) -> Result<Option<Vec<Log>>, Error> {
         match self.parts.as_slice() {
             [file] if file.starts_with(archive::MAGIC)? => {
-                let logs = group(archive::list(file)?);
-                if logs.is_empty() { Err(Error::NoLogs(file.name.clone())) } else { Ok(Some(logs)) }
+                const CUT: &str = "the zip archive is incomplete or damaged: fetch it again";
+                let archive::Contents { files, is_cut } = archive::list(file)?;
+                let mut logs = group(files);
+                for log in logs.iter_mut().filter(|_| is_cut) {
+                    log.gaps.push(CUT.to_owned());
+                }
+                match (logs.is_empty(), is_cut) {
+                    (false, _) => Ok(Some(logs)),
+                    (true, false) => Err(Error::NoLogs(file.name.clone())),
+                    (true, true) => Err(Error::unreadable(&file.name, CUT)),
+                }
             }
             _ => Ok(None),
         }

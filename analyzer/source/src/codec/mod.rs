@@ -34,6 +34,12 @@ pub enum Fault {
     Unreadable(String),
 }
 
+impl Fault {
+    pub(crate) fn unreadable(cause: impl ToString) -> Self {
+        Self::Unreadable(cause.to_string())
+    }
+}
+
 impl From<io::Error> for Fault {
     fn from(error: io::Error) -> Self {
         match error.downcast::<Self>() {
@@ -106,7 +112,10 @@ impl<R: Read, F: Fn(u64)> Read for Stored<R, F> {
                     return Ok(count);
                 }
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(Fault::Unreadable(error.to_string()).into()),
+                // A zip archive's members tell their own faults.
+                Err(error) => {
+                    return Err(error.downcast().unwrap_or_else(Fault::unreadable).into());
+                }
             }
         }
     }
