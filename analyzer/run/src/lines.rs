@@ -159,6 +159,10 @@ impl<R: Read> Chunks<R> {
 
 /// Grows by an eighth, since doubling a line of the greatest length would waste as much again.
 fn grow(buffer: &mut Vec<u8>, length: usize) {
+    if buffer.is_empty() {
+        // Fresh zeroed pages cost nothing until they are used, and a small log uses few.
+        *buffer = vec![0; length];
+    }
     if length > buffer.capacity() {
         buffer.reserve_exact(length + length / 8 - buffer.len());
     }

@@ -17,7 +17,7 @@ use crate::task::TaskAttempt;
 pub enum Error {
     #[error(transparent)]
     Source(#[from] corefit_source::Error),
-    #[error("{0} is empty: if its application is still starting, try again later")]
+    #[error("{0} is empty: a log is incomplete while its application starts, so try again later")]
     Empty(String),
     #[error("{0} is not a Spark event log: name a file or folder in spark.eventLog.dir")]
     Foreign(String),

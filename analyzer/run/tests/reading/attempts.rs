@@ -1,0 +1,114 @@
+//! Task attempts, executors and settings that are not as a plain successful job has them.
+
+use crate::text::{
+    END, Task, event, executor_added, executor_removed, log_of, stage, start, tasks,
+};
+use crate::{assert_warns, read};
+
+#[test]
+fn a_resubmitted_task_counts_once() {
+    let again = Task { reason: r#""Reason":"Resubmitted""#, metrics: None, ..Task::new(0) };
+    let run = read(log_of(&(tasks(0..2) + &again.end())));
+    assert_eq!((run.tasks.attempts, run.tasks.run_ms, run.tasks.unmeasured), (2, 200, 0));
+}
+
+#[test]
+fn failed_and_killed_attempts_take_time_but_stay_out_of_cpu_ratios() {
+    let ended = |id, reason| Task { reason, metrics: Some((70, 0)), ..Task::new(id) };
+    let failed = ended(1, r#""Reason":"ExceptionFailure""#);
+    let killed = Task { speculative: true, ..ended(2, r#""Reason":"TaskKilled""#) };
+    let tasks = read(log_of(&(tasks(0..1) + &failed.lines() + &killed.lines()))).tasks;
+    assert_eq!((tasks.attempts, tasks.failed, tasks.killed), (3, 1, 1));
+    assert_eq!((tasks.run_ms, tasks.run_ms_with_cpu, tasks.cpu_ns), (240, 100, Some(50_000_000)));
+}
+
+#[test]
+fn missing_and_negative_metrics_are_unknown_and_not_zero() {
+    for metrics in [None, Some((-1, -1))] {
+        let run = read(log_of(&Task { metrics, ..Task::new(0) }.lines()));
+        assert_eq!((run.tasks.run_ms, run.tasks.cpu_ns, run.tasks.cores_p95), (120, None, None));
+        assert_eq!(run.executors[0].memory.heap_bytes, None);
+        assert_warns(&run, "1 task ended without metrics");
+    }
+}
+
+#[test]
+fn run_time_is_unscaled_only_where_spark_scaled_it() {
+    for (version, cpus, logged_ms) in
+        [("3.5.10", "2", 100), ("4.0.0", "2", 200), ("4.3.0", "4", 400), ("4.3.0", "0.5", 100)]
+    {
+        let task = Task { metrics: Some((logged_ms, 1)), ..Task::new(0) };
+        let text = start(version, &format!(r#""spark.task.cpus":"{cpus}""#)) + &task.lines();
+        assert_eq!(read(text).tasks.run_ms, 100, "{version} with {cpus}");
+    }
+}
+
+#[test]
+fn each_resource_profile_has_its_own_sizes_and_scale() {
+    let profile = r#""Resource Profile Id":1,"Executor Resource Requests":{"memory":{"Amount":8192}},"Task Resource Requests":{"cpus":{"Amount":3.0}}"#;
+    let run = read(
+        [
+            start("4.3.0", ""),
+            event("ResourceProfileAdded", profile),
+            executor_added("1", 2, 0),
+            executor_added("2", 6, 1),
+            tasks(0..1),
+            stage("StageSubmitted", 1, 1, 1),
+            Task { stage: 1, metrics: Some((300, 1)), ..Task::new(1) }.lines(),
+        ]
+        .concat(),
+    );
+    assert_eq!((run.profiles[0].heap_mib, run.profiles[0].cores), (Some(8192), None));
+    let sizes = run.executors.iter().map(|executor| (executor.cores, executor.profile_id));
+    assert_eq!(sizes.collect::<Vec<_>>(), [(Some(2), 0), (Some(6), 1)]);
+    assert_eq!(run.tasks.run_ms, 200);
+}
+
+#[test]
+fn an_unknown_executor_may_be_removed_twice() {
+    let run = read(log_of(&executor_removed("7", "worker lost").repeat(2)));
+    assert_eq!((run.executors_added, run.executors.len()), (0, 1));
+    assert!(run.capacity.iter().all(|span| span.executors_held == 0.0));
+}
+
+#[test]
+fn dropped_events_are_counted() {
+    let lines = [
+        stage("StageSubmitted", 0, 4, 0),
+        tasks(0..1),
+        Task::new(1).start(),
+        Task::new(2).end(),
+        stage("StageCompleted", 0, 4, 0),
+    ];
+    let run = read(log_of(&lines.concat()));
+    assert_eq!((run.tasks.attempts, run.events_missing), (2, true));
+    assert_warns(&run, "at least 3 task events are missing");
+}
+
+#[test]
+fn secrets_and_redacted_values_are_not_kept() {
+    let settings = r#""spark.master":"*********(redacted)","spark.jdbc.url":"db?pw=1","spark.executor.memory":"4g""#;
+    let run = read(start("3.5.10", settings) + END);
+    let values = run.settings.values().map(Option::as_deref).collect::<Vec<_>>();
+    assert_eq!(values, [Some("4g"), None, None]);
+}
+
+#[test]
+fn vendor_events_are_passed_over() {
+    let lines =
+        "{ \"Time\": 1, \"Event\": \"com.example.Usage\" }\n{\"Event\":\"Odd\",\"a\":\"{\"}\n";
+    let run = read(log_of(&(lines.to_owned() + &tasks(0..1))));
+    assert_eq!((run.tasks.attempts, run.warnings), (1, vec![]));
+}
+
+#[test]
+fn past_a_thousand_stages_the_longest_are_kept_and_all_are_counted() {
+    let lines = (0..1_500).map(|id| {
+        let metrics = Some((if id == 3 { 110 } else { 100 }, 1));
+        let task = Task { stage: id, metrics, ..Task::new(id) };
+        stage("StageSubmitted", id, 1, 0) + &task.lines() + &stage("StageCompleted", id, 1, 0)
+    });
+    let run = read(log_of(&lines.collect::<String>()));
+    assert_eq!((run.stages.len(), run.stages_omitted, run.stages[0].id), (1_000, 500, 3));
+    assert_eq!(run.tasks.run_ms, 150_010);
+}
