@@ -1,11 +1,11 @@
 //! The command line: one module a command.
 
-#[allow(dead_code, reason = "no command gives advice yet")]
 mod advice;
 mod cluster;
 mod explain;
 mod input;
 mod output;
+mod recommend;
 
 use std::process::ExitCode;
 
@@ -21,12 +21,14 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Recommend(recommend::Args),
     Explain(explain::Args),
 }
 
 /// Exits with 0 when done, 1 on unusable input and, through clap, 2 on a usage error.
 pub fn run() -> ExitCode {
     let result = match Cli::parse().command {
+        Command::Recommend(args) => recommend::run(args),
         Command::Explain(args) => explain::run(args),
     };
     match result {
