@@ -56,6 +56,8 @@ pub struct Application {
     pub failed_jobs: u64,
     /// Tasks or settings show that the application runs Python.
     pub uses_python: bool,
+    /// It runs a structured streaming query or DStream batches.
+    pub streaming: bool,
 }
 
 /// The amounts that a profile names; the rest come from the settings.
@@ -94,6 +96,8 @@ pub struct TaskTotals {
     pub cores_p95: Option<f64>,
     pub gc_ms: u64,
     pub disk_spill_bytes: u64,
+    /// Read from sources and cached blocks, not from shuffles.
+    pub input_bytes: u64,
     pub peak_execution_bytes: Option<u64>,
 }
 
@@ -120,6 +124,18 @@ pub struct Stage {
     pub longest_task_ms: Option<u64>,
     /// At most 32 bins, shortest first.
     pub task_durations: Vec<DurationBin>,
+    pub cold_tasks: ColdTasks,
+    /// Of the attempts that are not in `cold_tasks`.
+    pub longest_warm_task_ms: Option<u64>,
+}
+
+/// Attempts launched on an executor before any of their stage had finished on it. They fetch the
+/// stage's code and run it uncompiled, so they are slow without being skewed.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct ColdTasks {
+    pub count: u64,
+    pub slot_ms: u64,
+    pub longest_ms: u64,
 }
 
 /// Task attempts of about the same length.
@@ -156,12 +172,18 @@ pub struct LoggedMemory {
     pub heap_bytes: Option<u64>,
     /// JVM, Python and other children together, where process-tree metrics were on.
     pub tree_rss_bytes: Option<u64>,
+    /// Heap that holds cached blocks and broadcasts.
+    pub storage_bytes: Option<u64>,
+    /// That, and the heap that sorts, joins and aggregations hold at the same moment.
+    pub unified_bytes: Option<u64>,
 }
 
 impl LoggedMemory {
     pub fn raise_to(&mut self, other: &Self) {
         self.heap_bytes = self.heap_bytes.max(other.heap_bytes);
         self.tree_rss_bytes = self.tree_rss_bytes.max(other.tree_rss_bytes);
+        self.storage_bytes = self.storage_bytes.max(other.storage_bytes);
+        self.unified_bytes = self.unified_bytes.max(other.unified_bytes);
     }
 }
 

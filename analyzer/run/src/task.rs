@@ -23,6 +23,7 @@ pub struct TaskAttempt {
     pub cpu_ns: Option<u64>,
     pub gc_ms: Option<u64>,
     pub disk_spill_bytes: Option<u64>,
+    pub input_bytes: Option<u64>,
     pub peak_execution_bytes: Option<u64>,
 }
 
@@ -58,6 +59,7 @@ impl TaskAttempt {
             cpu_ns: end.metrics.cpu_ns.filter(|&ns| succeeded || ns > 0),
             gc_ms: end.metrics.gc_ms,
             disk_spill_bytes: end.metrics.disk_spill_bytes,
+            input_bytes: end.metrics.input_bytes,
             peak_execution_bytes: end.metrics.peak_execution_bytes,
         };
         if run_time_scale > 1.0 {

@@ -64,6 +64,15 @@ where
     Ok(Option::<i64>::deserialize(deserializer)?.and_then(|number| number.try_into().ok()))
 }
 
+pub(super) fn bytes_read<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u64>, D::Error> {
+    #[derive(Deserialize)]
+    struct Input {
+        #[serde(rename = "Bytes Read", default, deserialize_with = "amount")]
+        bytes: Option<u64>,
+    }
+    Ok(Option::<Input>::deserialize(input)?.and_then(|input| input.bytes))
+}
+
 fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<i64>, D::Error> {
     Ok(amount(deserializer)?.and_then(super::valid_time))
 }
@@ -213,6 +222,10 @@ impl From<ExecutorSamples> for Event {
 struct MemorySample {
     #[serde(rename = "JVMHeapMemory", default, deserialize_with = "amount")]
     heap: Option<u64>,
+    #[serde(rename = "OnHeapStorageMemory", default, deserialize_with = "amount")]
+    storage: Option<u64>,
+    #[serde(rename = "OnHeapUnifiedMemory", default, deserialize_with = "amount")]
+    unified: Option<u64>,
     #[serde(rename = "ProcessTreeJVMRSSMemory", default, deserialize_with = "amount")]
     jvm_rss: Option<u64>,
     #[serde(rename = "ProcessTreePythonRSSMemory", default, deserialize_with = "amount")]
@@ -224,7 +237,8 @@ struct MemorySample {
 impl MemorySample {
     fn memory(&self) -> LoggedMemory {
         let rss = [self.jvm_rss, self.python_rss, self.other_rss].map(Option::unwrap_or_default);
-        super::sampled_memory(self.heap.unwrap_or_default(), rss)
+        let heap = [self.heap, self.storage, self.unified].map(Option::unwrap_or_default);
+        super::sampled_memory(heap, rss)
     }
 }
 

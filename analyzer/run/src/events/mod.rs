@@ -20,6 +20,7 @@ use crate::agent;
 use crate::summary::LoggedMemory;
 
 #[derive(Debug, PartialEq)]
+#[allow(clippy::large_enum_variant, reason = "the large one is half of all events")]
 pub(crate) enum Event {
     /// Databricks starts every part with one, and numbers them.
     Header {
@@ -38,7 +39,10 @@ pub(crate) enum Event {
         executor: String,
         memory: LoggedMemory,
     },
-    JobStart(JobStart),
+    JobStart {
+        job: JobStart,
+        is_streaming_batch: bool,
+    },
     JobEnd {
         id: u32,
         time_ms: Option<i64>,
@@ -104,6 +108,8 @@ pub(crate) struct TaskMetrics {
     pub gc_ms: Option<u64>,
     #[serde(rename = "Disk Bytes Spilled", default, deserialize_with = "json::amount")]
     pub disk_spill_bytes: Option<u64>,
+    #[serde(rename = "Input Metrics", default, deserialize_with = "json::bytes_read")]
+    pub input_bytes: Option<u64>,
 }
 
 pub(crate) type Properties = BTreeMap<Text, Option<Text>>;
@@ -137,7 +143,10 @@ fn parse_named(name: &[u8], line: &[u8]) -> serde_json::Result<Event> {
             runs_python: quick::mentions_python_operator(line),
         },
         b"StageCompleted" => Event::StageCompleted(from_slice::<json::Stage>(line)?.info),
-        b"JobStart" => Event::JobStart(from_slice(line)?),
+        b"JobStart" => Event::JobStart {
+            job: from_slice(line)?,
+            is_streaming_batch: quick::mentions_streaming_batch(line),
+        },
         b"JobEnd" => from_slice::<json::JobEnd>(line)?.into(),
         b"StageExecutorMetrics" | b"ExecutorMetricsUpdate" => {
             from_slice::<json::ExecutorSamples>(line)?.into()
@@ -164,10 +173,12 @@ fn valid_time(epoch_ms: u64) -> Option<i64> {
 }
 
 /// A sample of zero means that none was taken.
-fn sampled_memory(heap_bytes: u64, rss_bytes: [u64; 3]) -> LoggedMemory {
-    let tree_rss_bytes = rss_bytes.into_iter().fold(0, u64::saturating_add);
+fn sampled_memory([heap, storage, unified]: [u64; 3], rss_bytes: [u64; 3]) -> LoggedMemory {
+    let sampled = |bytes: u64| (bytes > 0).then_some(bytes);
     LoggedMemory {
-        heap_bytes: (heap_bytes > 0).then_some(heap_bytes),
-        tree_rss_bytes: (tree_rss_bytes > 0).then_some(tree_rss_bytes),
+        heap_bytes: sampled(heap),
+        tree_rss_bytes: sampled(rss_bytes.into_iter().fold(0, u64::saturating_add)),
+        storage_bytes: sampled(storage),
+        unified_bytes: sampled(unified),
     }
 }

@@ -47,6 +47,13 @@ pub(super) fn mentions_python_operator(line: &[u8]) -> bool {
     operators.iter().any(|operator| operator.find(line).is_some())
 }
 
+/// Whether a job has the property by which structured streaming or a DStream marks a batch.
+pub(super) fn mentions_streaming_batch(line: &[u8]) -> bool {
+    let keys =
+        [finder!(r#""streaming.sql.batchId""#), finder!(r#""spark.streaming.internal.batchTime""#)];
+    keys.iter().any(|key| key.find(line).is_some())
+}
+
 pub(super) fn task_event(name: &[u8], line: &[u8]) -> Option<Event> {
     match name {
         b"SparkListenerTaskStart" => task_start(line).map(Event::TaskStart),
@@ -175,13 +182,15 @@ impl<'a> Cursor<'a> {
 
     fn memory(&mut self) -> Option<LoggedMemory> {
         let heap = self.after(br#""JVMHeapMemory":"#)?.number()?;
+        let storage = self.past(finder!(r#","OnHeapStorageMemory":"#))?.number()?;
+        let unified = self.past(finder!(r#","OnHeapUnifiedMemory":"#))?.number()?;
         let jvm = self.past(finder!(r#","ProcessTreeJVMRSSMemory":"#))?.number()?;
         self.after(br#","ProcessTreePythonVMemory":"#)?.number::<u64>()?;
         let python = self.after(br#","ProcessTreePythonRSSMemory":"#)?.number()?;
         self.after(br#","ProcessTreeOtherVMemory":"#)?.number::<u64>()?;
         let other = self.after(br#","ProcessTreeOtherRSSMemory":"#)?.number()?;
         self.past(finder!(r#"},"Task "#))?;
-        Some(sampled_memory(heap, [jvm, python, other]))
+        Some(sampled_memory([heap, storage, unified], [jvm, python, other]))
     }
 
     fn metrics(&mut self) -> Option<TaskMetrics> {
@@ -201,6 +210,7 @@ impl<'a> Cursor<'a> {
             peak_execution_bytes,
             gc_ms: Some(self.past(finder!(r#","JVM GC Time":"#))?.number()?),
             disk_spill_bytes: Some(self.past(finder!(r#","Disk Bytes Spilled":"#))?.number()?),
+            input_bytes: Some(self.past(finder!(r#","Input Metrics":{"Bytes Read":"#))?.number()?),
         })
     }
 }

@@ -80,9 +80,10 @@ impl RunFold {
                 let in_job = self.stages.complete(&info, self.last_ms(), &mut self.timeline);
                 self.jobs.stage_completed(&info, in_job);
             }
-            Event::JobStart(start) => {
-                self.mention(start.time_ms);
-                self.jobs.start(&start);
+            Event::JobStart { job, is_streaming_batch } => {
+                self.mention(job.time_ms);
+                self.application.streaming |= is_streaming_batch;
+                self.jobs.start(&job);
             }
             Event::JobEnd { id, time_ms, failed } => {
                 self.mention(time_ms);

@@ -17,6 +17,7 @@ const MAX_LIVE: usize = 2_000;
 /// Stages with nothing left to wait for stay a little longer, for events that come late.
 const MAX_SETTLED: usize = 64;
 const MAX_PARENTS: usize = 256;
+const MAX_WARM_EXECUTORS: usize = 10_000;
 
 #[derive(Default)]
 pub(super) struct Stages {
@@ -33,6 +34,8 @@ struct LiveStage {
     stage: Stage,
     totals: TotalsFold,
     durations_ms: Option<Histogram<u64>>,
+    /// When each executor had first run one of its tasks.
+    warm_from_ms: BTreeMap<String, i64>,
     pending: i64,
     running: i64,
     succeeded: u64,
@@ -137,6 +140,7 @@ impl Stages {
         live.stage.longest_task_ms = live.stage.longest_task_ms.max(task.slot_ms());
         if let Some(slot_ms) = task.slot_ms() {
             totals::record(live.durations_ms.get_or_insert_with(totals::histogram), slot_ms, 1);
+            live.count_as_cold_or_warm(task, slot_ms);
         }
         if task.outcome == Outcome::Failed && !task.speculative {
             live.add_pending(1, task.finish_ms, timeline);
@@ -153,6 +157,9 @@ impl Stages {
     }
 
     fn settle(&mut self, key: StageKey, timeline: &mut Timeline) {
+        if let Some(live) = self.live.get_mut(&key) {
+            live.warm_from_ms.clear();
+        }
         self.settled.push_back(key);
         if self.settled.len() > MAX_SETTLED
             && let Some(oldest) = self.settled.pop_front()
@@ -207,6 +214,28 @@ impl LiveStage {
         stage.parent_ids = info.parent_ids.iter().copied().take(MAX_PARENTS).collect();
         stage.planned_tasks = info.tasks;
         stage.submitted_ms = info.submitted_ms.or(stage.submitted_ms);
+    }
+
+    fn count_as_cold_or_warm(&mut self, task: &TaskAttempt, slot_ms: u64) {
+        let Some(launch_ms) = task.launch_ms else { return };
+        let executor = &task.executor_id;
+        let warm_from_ms = self.warm_from_ms.get(executor);
+        if warm_from_ms.is_some_and(|&from_ms| from_ms <= launch_ms) {
+            self.stage.longest_warm_task_ms = self.stage.longest_warm_task_ms.max(Some(slot_ms));
+            return;
+        }
+        let cold = &mut self.stage.cold_tasks;
+        cold.count += 1;
+        cold.slot_ms = cold.slot_ms.saturating_add(slot_ms);
+        cold.longest_ms = cold.longest_ms.max(slot_ms);
+        if warm_from_ms.is_none()
+            && self.warm_from_ms.len() < MAX_WARM_EXECUTORS
+            && executor.len() <= super::MAX_TEXT
+        {
+            // Not the finish time: the driver fills the slot again before it records that.
+            let run_ms = task.run_ms.unwrap_or(slot_ms).min(slot_ms).max(1);
+            self.warm_from_ms.insert(executor.clone(), launch_ms + run_ms as i64);
+        }
     }
 
     fn add_pending(&mut self, change: i64, time_ms: Option<i64>, timeline: &mut Timeline) {

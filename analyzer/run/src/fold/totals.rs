@@ -43,6 +43,7 @@ impl TotalsFold {
         add(&mut sums.slot_ms, task.slot_ms().or(task.run_ms));
         add(&mut sums.gc_ms, task.gc_ms);
         add(&mut sums.disk_spill_bytes, task.disk_spill_bytes);
+        add(&mut sums.input_bytes, task.input_bytes);
         sums.peak_execution_bytes = sums.peak_execution_bytes.max(task.peak_execution_bytes);
         if let Some(cpu_ns) = task.cpu_ns {
             add(sums.cpu_ns.get_or_insert(0), Some(cpu_ns));

@@ -112,3 +112,37 @@ fn past_a_thousand_stages_the_longest_are_kept_and_all_are_counted() {
     assert_eq!((run.stages.len(), run.stages_omitted, run.stages[0].id), (1_000, 500, 3));
     assert_eq!(run.tasks.run_ms, 150_010);
 }
+
+#[test]
+fn the_first_wave_on_each_executor_is_cold() {
+    let task = |id, executor: &str, delay_ms, slot_ms| {
+        let launch_ms = Task::new(0).launch_ms + delay_ms;
+        Task { executor: executor.to_owned(), launch_ms, slot_ms, ..Task::new(id) }.lines()
+    };
+    let lines = [
+        task(0, "1", 0, 120),
+        task(1, "1", 1, 900),
+        task(2, "1", 118, 150),
+        task(3, "2", 500, 200),
+    ];
+    let run = read(log_of(&lines.concat()));
+    let cold = run.stages[0].cold_tasks;
+    assert_eq!((cold.count, cold.slot_ms, cold.longest_ms), (3, 1_220, 900));
+    assert_eq!(run.stages[0].longest_warm_task_ms, Some(150));
+}
+
+#[test]
+fn input_is_summed_and_memory_pools_keep_their_peaks() {
+    let run = read(log_of(&(Task { heap_bytes: 400, ..Task::new(0) }.lines() + &tasks(1..3))));
+    let memory = &run.executors[0].memory;
+    assert_eq!((memory.storage_bytes, memory.unified_bytes), (Some(100), Some(200)));
+    assert_eq!(run.tasks.input_bytes, 1_500);
+}
+
+#[test]
+fn a_batch_id_marks_a_streaming_application() {
+    for (key, expected) in [("streaming.sql.batchId", true), ("spark.job.description", false)] {
+        let job = event("JobStart", &format!(r#""Job ID":0,"Properties":{{"{key}":"0"}}"#));
+        assert_eq!(read(log_of(&job)).application.streaming, expected);
+    }
+}

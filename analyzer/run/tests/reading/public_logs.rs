@@ -6,10 +6,16 @@ use corefit_run::Options;
 use corefit_run::summary::{LossCause, RunSummary};
 use serde_json::{Value, json};
 
+use crate::{figures, read};
+
+fn folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/eventlogs")
+}
+
 /// Returns each log's manifest entry and summary, or nothing where the logs are absent.
 fn public_logs() -> &'static [(Value, RunSummary)] {
     static LOGS: std::sync::LazyLock<Vec<(Value, RunSummary)>> = std::sync::LazyLock::new(|| {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/eventlogs");
+        let folder = folder();
         let Ok(manifest) = std::fs::read(folder.join("manifest.json")) else {
             eprintln!("skipped: the public logs are not in ../shared/eventlogs");
             return Vec::new();
@@ -133,6 +139,21 @@ fn no_public_loss_is_blamed_on_memory() {
             let planned = loss.reason.contains("explicit termination");
             let expected = if planned { LossCause::Deliberate } else { LossCause::Unknown };
             assert_eq!(loss.cause, expected, "{}: {}", entry["path"], loss.reason);
+        }
+    }
+}
+
+#[test]
+fn the_quick_reader_agrees_with_the_json_parser() {
+    let is_small_and_plain = |entry: &Value| {
+        entry["counts"]["codecs"] == json!(["none"])
+            && entry["stored_bytes"].as_u64() < Some(1 << 20)
+    };
+    for (entry, _) in public_logs().iter().filter(|(entry, _)| is_small_and_plain(entry)) {
+        // Folders and archives are left out.
+        if let Ok(text) = std::fs::read_to_string(folder().join(entry["path"].as_str().unwrap())) {
+            let parsed = read(text.replace("\n{", "\n{ "));
+            assert!(figures(&read(text)) == figures(&parsed), "{}", entry["path"]);
         }
     }
 }

@@ -94,16 +94,17 @@ impl Task {
 
     pub fn end(&self) -> String {
         let Self { stage, reason, heap_bytes, .. } = self;
+        let (storage_bytes, unified_bytes) = (heap_bytes / 4, heap_bytes / 2);
         // A user's accumulator, named to look like the end of the list and a metric.
         let decoy = r#"{"ID":1,"Name":"]},\"Task Metrics\":{,\"JVM GC Time\":9","Value":"1"}"#;
         let info = self.info(self.launch_ms + self.slot_ms, decoy);
         let metrics = self.metrics.map_or(String::new(), |(run_ms, cpu_ns)| {
             format!(
-                r#","Task Metrics":{{"Executor Deserialize Time":2,"Executor Deserialize CPU Time":1000,"Executor Run Time":{run_ms},"Executor CPU Time":{cpu_ns},"Peak Execution Memory":64,"Result Size":900,"JVM GC Time":3,"Memory Bytes Spilled":80,"Disk Bytes Spilled":20,"Updated Blocks":[]}}"#
+                r#","Task Metrics":{{"Executor Deserialize Time":2,"Executor Deserialize CPU Time":1000,"Executor Run Time":{run_ms},"Executor CPU Time":{cpu_ns},"Peak Execution Memory":64,"Result Size":900,"JVM GC Time":3,"Memory Bytes Spilled":80,"Disk Bytes Spilled":20,"Input Metrics":{{"Bytes Read":500}},"Updated Blocks":[]}}"#
             )
         });
         let fields = format!(
-            r#""Stage ID":{stage},"Stage Attempt ID":0,"Task Type":"ResultTask","Task End Reason":{{{reason}}},{info},"Task Executor Metrics":{{"JVMHeapMemory":{heap_bytes},"ProcessTreeJVMRSSMemory":0,"ProcessTreePythonVMemory":0,"ProcessTreePythonRSSMemory":0,"ProcessTreeOtherVMemory":0,"ProcessTreeOtherRSSMemory":0,"TotalGCTime":0}}{metrics}"#
+            r#""Stage ID":{stage},"Stage Attempt ID":0,"Task Type":"ResultTask","Task End Reason":{{{reason}}},{info},"Task Executor Metrics":{{"JVMHeapMemory":{heap_bytes},"OnHeapStorageMemory":{storage_bytes},"OnHeapUnifiedMemory":{unified_bytes},"ProcessTreeJVMRSSMemory":0,"ProcessTreePythonVMemory":0,"ProcessTreePythonRSSMemory":0,"ProcessTreeOtherVMemory":0,"ProcessTreeOtherRSSMemory":0,"TotalGCTime":0}}{metrics}"#
         );
         event("TaskEnd", &fields)
     }
