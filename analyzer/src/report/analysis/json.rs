@@ -1,0 +1,209 @@
+//! `analyze --format json`. Its keys are a promise: add to them, and rename none.
+
+use corefit_record::{CpuByKind, CpuKind, Weight};
+use corefit_run::agent::summary::{AgentSummary, Jvm, MemoryPeaks, StageUsage, Usage};
+use corefit_run::summary::{Executor, ExhaustedMemory, LossCause, RunSummary};
+use serde_json::{Value, json};
+
+use super::figures::cores_per_task;
+use super::{Analysis, KIND_NAMES, StageRow, blocked_us, stage_rows};
+
+pub fn json(analysis: &Analysis) -> String {
+    let (advice, executor) = (analysis.advice, analysis.allocation.default_executor());
+    let report = json!({
+        "schema": 1,
+        "warnings": analysis.warnings().collect::<Vec<_>>(),
+        "verdict": advice.verdict,
+        "manager": advice.manager,
+        "current_run": advice.current_run,
+        "runs": analysis.runs.iter().map(run).collect::<Vec<_>>(),
+        "reserved": {
+            "executor_cores": executor.requested_cores(),
+            "task_slots": executor.task_slots,
+            "heap_mib": executor.heap_mib,
+            "overhead_mib": executor.overhead_mib,
+        },
+        "needs": advice.needs,
+        "recommendations": advice.recommendations,
+        "options": advice.options,
+        "findings": advice.findings,
+        "prediction": {"current": advice.current, "advised": advice.advised, "change": advice.change},
+        "trend": advice.trend,
+        "waiting": analysis.waiting,
+    });
+    format!("{report:#}\n")
+}
+
+fn seconds(ms: u64) -> f64 {
+    ms as f64 / 1e3
+}
+
+fn run(run: &RunSummary) -> Value {
+    let application = &run.application;
+    json!({
+        "app_id": application.id,
+        "attempt_id": application.attempt_id,
+        "name": application.name,
+        "spark_version": application.spark_version,
+        "start_ms": application.start_ms,
+        "end_ms": application.end_ms,
+        "complete": application.complete,
+        "task_attempts": run.tasks.attempts,
+        "task_cpu_seconds": run.tasks.cpu_ns.map(|ns| ns as f64 / 1e9),
+        "executors_added": run.executors_added,
+        "task_seconds": seconds(run.tasks.run_ms),
+        "active_seconds": seconds(run.active_ms),
+        "cores_per_task": cores_per_task(run),
+        "executors_lost": run.executors.iter().filter_map(loss).collect::<Vec<_>>(),
+        "stages": stage_rows(run).iter().map(stage).collect::<Vec<_>>(),
+        "agent": run.agent.as_ref().map(agent),
+    })
+}
+
+fn loss(executor: &Executor) -> Option<Value> {
+    let loss = executor.loss.as_ref()?;
+    let (cause, memory) = match loss.cause {
+        LossCause::Memory(ExhaustedMemory::Container) => ("memory", Some("container")),
+        LossCause::Memory(ExhaustedMemory::Virtual) => ("memory", Some("virtual")),
+        LossCause::Memory(ExhaustedMemory::Heap) => ("memory", Some("heap")),
+        LossCause::Preemption => ("preemption", None),
+        LossCause::Eviction => ("eviction", None),
+        LossCause::Deliberate => ("deliberate", None),
+        LossCause::Unknown => ("unknown", None),
+    };
+    Some(json!({
+        "executor_id": executor.id,
+        "cause": cause,
+        "exhausted_memory": memory,
+        "exit_code": loss.exit_code,
+    }))
+}
+
+fn stage(row: &StageRow) -> Value {
+    json!({
+        "id": row.id,
+        "name": row.name,
+        "task_attempts": row.tasks,
+        "task_seconds": row.task_seconds,
+        "cores_per_task": row.cores_per_task,
+        "agent": row.measured.map(stage_usage),
+    })
+}
+
+fn stage_usage(stage: &StageUsage) -> Value {
+    let seconds = |us: Option<u64>| us.map(|us| us as f64 / 1e6);
+    let waits_us = [stage.core_wait_us, stage.helper_wait_us];
+    json!({
+        "tasks_measured": stage.tasks,
+        "cpu_seconds_by_kind": by_kind(&stage.cpu_us, 1e6),
+        "own_cores_per_task": stage.own_cores_per_task(),
+        "threads_per_task": stage.threads_per_task(),
+        "threads_alive_peak": stage.threads_alive_peak,
+        "threads_started": stage.threads_started,
+        "core_wait_seconds": seconds(stage.core_wait_us),
+        "helper_wait_seconds": seconds(stage.helper_wait_us),
+        "throttled_seconds": seconds(stage.throttled_us),
+        "blocked_seconds": seconds(blocked_us(stage.task_us, &stage.cpu_us, waits_us)),
+        "non_heap_peak_mib": stage.non_heap_peak_mib,
+    })
+}
+
+fn by_kind(cpu: &CpuByKind, units_per_second: f64) -> Value {
+    let kinds = KIND_NAMES.into_iter().zip(CpuKind::ALL);
+    kinds.map(|((key, _), kind)| (key, cpu[kind] as f64 / units_per_second)).collect()
+}
+
+fn agent(agent: &AgentSummary) -> Value {
+    let all = &agent.all_executors;
+    let profile = |(id, one)| usage(one, json!({"resource_profile_id": id}));
+    let own = json!({
+        "version": agent.agent_version,
+        "tasks_measured": agent.tasks_measured,
+        "records_lost": agent.records_lost,
+        "executor_cpu_seconds": cpu_seconds(all),
+        "executors_measured": all.jvms,
+        "profiles": agent.profiles.iter().map(profile).collect::<Vec<_>>(),
+        "executors": agent.executors.iter().map(jvm).collect::<Vec<_>>(),
+        "driver": agent.driver.as_ref().map(jvm),
+    });
+    usage(all, own)
+}
+
+fn jvm(jvm: &Jvm) -> Value {
+    let runtime = jvm.runtime.as_ref();
+    let limits = jvm.limits.map(|limits| {
+        let (shares, weight) = match limits.weight {
+            Some(Weight::Shares(shares)) => (Some(shares), None),
+            Some(Weight::Weight(weight)) => (None, Some(weight)),
+            None => (None, None),
+        };
+        json!({
+            "quota_us": limits.quota.map(|quota| quota.quota_us),
+            "period_us": limits.quota.map(|quota| quota.period_us),
+            "cpu_shares": shares,
+            "cpu_weight": weight,
+            "memory_limit_mib": limits.memory_mib,
+        })
+    });
+    let own = json!({
+        "executor_id": jvm.executor_id,
+        "resource_profile_id": jvm.profile_id,
+        "start_ms": runtime.map(|runtime| runtime.start_ms),
+        "measured_seconds": seconds(jvm.usage.measured_ms),
+        "complete": jvm.usage.jvms_cut_short == 0,
+        "java_version": runtime.map(|runtime| &runtime.java_version),
+        "collector": runtime.map(|runtime| runtime.collector()),
+        "processors": runtime.map(|runtime| runtime.processors),
+        "limits": limits,
+    });
+    usage(&jvm.usage, own)
+}
+
+/// A JVM that left no sample has no figure, although it has used CPU.
+fn cpu_seconds(usage: &Usage) -> Option<f64> {
+    Some(usage.cpu_ms.total()).filter(|ms| *ms > 0).map(seconds)
+}
+
+/// Adds the keys that all executors, a profile and one JVM have in common.
+fn usage(usage: &Usage, mut object: Value) -> Value {
+    let (work, p95) = (usage.work, usage.p95.unwrap_or_default());
+    let common = json!({
+        "cpu_seconds": cpu_seconds(usage),
+        "cpu_is_lower_bound": usage.cpu_gap.is_some() || usage.jvms_cut_short > 0,
+        "cpu_seconds_by_kind": cpu_seconds(usage).map(|_| by_kind(&usage.cpu_ms, 1e3)),
+        "cores_per_task": {"mean": work.cores_per_task(), "p95": p95.cores_per_task},
+        "own_cores_per_task": {"mean": work.own_cores_per_task(), "p95": p95.own_cores_per_task},
+        "threads_per_task": {"mean": work.threads_per_task(), "p95": p95.threads_per_task},
+        "threads_alive_peak": usage.threads_alive_peak,
+        "core_wait_seconds": usage.core_wait_ms.map(seconds),
+        "throttled_seconds": usage.throttling.map(|counts| seconds(counts.throttled_ms)),
+        "throttled_share": usage.throttled_share(),
+        "oom_kills": usage.oom_kills,
+        "non_heap_peak_mib": usage.memory.map(|peaks| peaks.non_heap.total_mib()),
+        "memory": usage.memory.map(memory),
+    });
+    if let (Value::Object(object), Value::Object(common)) = (&mut object, common) {
+        object.extend(common);
+    }
+    object
+}
+
+fn memory(peaks: MemoryPeaks) -> Value {
+    json!({
+        "non_heap_at_peak": {
+            "jvm_native_mib": peaks.non_heap.jvm_native_mib,
+            "direct_buffers_mib": peaks.non_heap.direct_buffers_mib,
+            "python_mib": peaks.non_heap.python_mib,
+            "children_mib": peaks.non_heap.children_mib,
+        },
+        "non_heap_is_upper_bound": peaks.non_heap_is_upper_bound,
+        "heap_resident_mib": peaks.heap_resident_mib,
+        "heap_after_gc_mib": peaks.heap_after_gc_mib,
+        "heap_after_major_gc_mib": peaks.heap_after_major_gc_mib,
+        "summed_rss_mib": peaks.summed_rss_mib,
+        "jvm_high_water_mib": peaks.jvm_high_water_mib,
+        "child_high_water_mib": peaks.child_high_water_mib,
+        "cgroup_high_water_mib": peaks.cgroup_high_water_mib,
+        "python_address_space_mib": peaks.python_address_space_mib,
+    })
+}

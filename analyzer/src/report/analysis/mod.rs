@@ -1,0 +1,34 @@
+//! `corefit analyze`: what every format of the report is made from.
+
+mod figures;
+mod headline;
+mod json;
+mod text;
+
+use corefit_advice::Advice;
+use corefit_allocation::{Allocation, Waiting};
+use corefit_run::summary::RunSummary;
+
+pub use self::figures::{KIND_NAMES, StageRow, blocked_us, stage_rows};
+pub use self::json::json;
+pub use self::text::text;
+
+pub struct Analysis<'a> {
+    /// Oldest first.
+    pub runs: &'a [RunSummary],
+    pub advice: &'a Advice,
+    /// This and `waiting` are of [`Analysis::run`].
+    pub allocation: &'a Allocation,
+    pub waiting: &'a Waiting,
+}
+
+impl Analysis<'_> {
+    /// The run whose settings count as current.
+    pub fn run(&self) -> &RunSummary {
+        &self.runs[self.advice.current_run]
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = &String> {
+        self.runs.iter().flat_map(|run| &run.warnings).chain(&self.advice.warnings)
+    }
+}
