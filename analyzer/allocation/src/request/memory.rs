@@ -77,6 +77,17 @@ fn heap(inputs: &mut Inputs, deployment: &Deployment, role: Role) -> Term {
 
 fn check_heap(inputs: &mut Inputs, container: &mut Container, key: &str) {
     let testing = inputs.peek("spark.testing").or(inputs.peek("spark.testing.reservedMemory"));
+    // The driver checks this key as bytes, though YARN and Kubernetes are asked for as many MiB.
+    let bare = inputs.peek_value(key).and_then(|text| text.parse::<u64>().ok());
+    if let Some(number) = bare.filter(|bytes| *bytes < MIN_HEAP_MIB * MIB)
+        && key == "spark.executor.memory"
+        && inputs.is_given(key)
+        && testing.is_none()
+    {
+        return container.reject(format!(
+            "The driver takes {key}={number} for bytes, and does not start: write {number}m."
+        ));
+    }
     if container.heap_mib >= MIN_HEAP_MIB || container.role == Role::Am || testing.is_some() {
         return;
     }

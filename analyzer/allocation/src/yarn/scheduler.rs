@@ -29,6 +29,8 @@ pub struct Rounding {
     pub step: u64,
     /// Unknown for a logged job, unless the cluster facts or the log name one.
     pub maximum: Option<u64>,
+    /// Where rounding stops, and its key. It can lie above a queue's maximum.
+    ceiling: Option<(u64, String)>,
     minimum_key: &'static str,
     step_key: String,
     maximum_key: String,
@@ -109,7 +111,7 @@ fn class_among(inputs: &mut Inputs, key: &str, kinds: &[&'static str], noun: &st
 impl Rounding {
     pub fn apply(&self, request: u64) -> u64 {
         let rounded = request.max(self.minimum).div_ceil(self.step).saturating_mul(self.step);
-        rounded.min(self.maximum.unwrap_or(u64::MAX).max(request))
+        rounded.min(self.ceiling.as_ref().map_or(u64::MAX, |(ceiling, _)| *ceiling).max(request))
     }
 
     fn read(
@@ -125,9 +127,10 @@ impl Rounding {
         let (step, step_key) =
             if is_fair { increment(inputs, keys) } else { (minimum, minimum_key.to_owned()) };
         let (cluster_key, stock_maximum) = keys.maximum;
-        let mut maximum = queue
-            .and_then(|path| queue::maximum(inputs, is_fair, path, keys.suffix, keys.names))
-            .or_else(|| Some((inputs.whole(cluster_key, 1)?.into(), cluster_key.to_owned())));
+        let of_queue =
+            queue.and_then(|path| queue::maximum(inputs, is_fair, path, keys.suffix, keys.names));
+        let of_cluster = inputs.whole(cluster_key, 1).map(|most| (most.into(), cluster_key.into()));
+        let mut maximum = of_queue.clone().or(of_cluster.clone());
         // Real clusters rarely keep the stock maximum, so it is not held against a job that ran,
         // nor against a cluster whose nodes were described.
         let maximum_is_stock = maximum.is_none() && inputs.job.log.is_none() && on_node.is_none();
@@ -140,18 +143,36 @@ impl Rounding {
         {
             maximum = Some((amount, key.to_owned()));
         }
+        // The Capacity Scheduler checks a request against its queue, and rounds it for the cluster.
+        let ceiling = match of_queue.is_some() && !is_fair {
+            true => {
+                of_cluster.into_iter().chain(on_node.map(|(most, key)| (most, key.into()))).min()
+            }
+            false => maximum.clone(),
+        };
         let (maximum, maximum_key) = maximum.unzip();
         let maximum_key = maximum_key.unwrap_or_else(|| cluster_key.to_owned());
-        Self { minimum, step, maximum, minimum_key, step_key, maximum_key, maximum_is_stock }
+        Self {
+            minimum,
+            step,
+            maximum,
+            ceiling,
+            minimum_key,
+            step_key,
+            maximum_key,
+            maximum_is_stock,
+        }
     }
 
     fn working(&self, request: u64) -> String {
         let granted = self.apply(request);
-        let Self { step, step_key, minimum_key, maximum_key, .. } = self;
+        let Self { step, step_key, minimum_key, .. } = self;
         if granted == request && request.is_multiple_of(*step) {
             format!(", already a multiple of {step} ({step_key})")
-        } else if !granted.is_multiple_of(*step) {
-            format!(": rounding {request} up stops at the maximum ({maximum_key})")
+        } else if let Some((_, key)) =
+            self.ceiling.as_ref().filter(|_| !granted.is_multiple_of(*step))
+        {
+            format!(": rounding {request} up stops at the maximum ({key})")
         } else if granted == self.minimum {
             format!(" = {request} raised to the minimum ({minimum_key})")
         } else {
