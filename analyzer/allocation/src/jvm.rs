@@ -39,6 +39,10 @@ impl Collector {
         ["Serial", "Parallel", "G1", "CMS", "Shenandoah", "ZGC"][self as usize]
     }
 
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|collector| collector.name() == name)
+    }
+
     /// The Java option that selects it.
     pub fn option(self) -> String {
         let name = ["Serial", "Parallel", "G1", "ConcMarkSweep", "Shenandoah", "Z"][self as usize];

@@ -157,6 +157,9 @@ fn add_settings_file(job: &mut Job, path: &str) -> anyhow::Result<()> {
         "{path} is no event log, and holds no spark.* setting. If it describes the cluster, give \
          it with --cluster-file"
     );
+    if pairs.is_empty() {
+        output::warn(&format!("{path} holds no settings"));
+    }
     pairs.iter().for_each(|(key, value)| job.settings.give(key, value, path));
     Ok(())
 }

@@ -7,6 +7,21 @@ use crate::kubernetes::{Amounts, Resource};
 
 /// The parser's default budgets bound depth, nodes and what aliases may expand to.
 pub(super) fn documents(text: &str, source: &str) -> Result<Vec<Value>, InputError> {
+    // Slips of copying from a page, which YAML could take for part of a key.
+    for (index, line) in text.lines().enumerate() {
+        let code = line.split('#').next().unwrap_or(line).trim_start_matches([' ', '-']);
+        let fault = match code {
+            _ if code.starts_with('\u{a0}') || code.contains(":\u{a0}") => "a no-break space",
+            _ if index == 0 && (code.starts_with("//") || code.starts_with("```")) => {
+                "no YAML or JSON"
+            }
+            _ => continue,
+        };
+        return Err(InputError::new(
+            source,
+            format!("line {} holds {fault}: retype or remove it", index + 1),
+        ));
+    }
     // A queue may well be called `no` or `on`.
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
     serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {

@@ -6,11 +6,12 @@ use corefit_run::summary::{CapacitySpan, LossCause, RunSummary};
 use serde::Serialize;
 
 use crate::size::counted;
-use crate::{Cluster, Job, Manager, allocate};
+use crate::{Cluster, Job, Manager, Measured, allocate};
 use wanted::Wanted;
 
 /// A loss under this share of active time is not why a run was slow.
 const NOTABLE_SHARE: f64 = 0.1;
+const NOTABLE_SECONDS: f64 = 5.0;
 /// A healthy cluster starts a container within about this. Spark itself waits as long for its
 /// first executors.
 const LAUNCH_SECONDS: f64 = 30.0;
@@ -19,8 +20,10 @@ const LAUNCH_SECONDS: f64 = 30.0;
 pub struct Waiting {
     /// `None` in local mode, and for a log without tasks.
     pub executors: Option<ExecutorWait>,
-    /// The run was slowed by executors that came later than a launch explains, or never.
+    /// Executors that came late, or never, cost the run a notable share of its time.
     pub short_of_executors: Option<bool>,
+    /// They did so even after allowing each shortage the time of a launch.
+    pub longer_than_launch: Option<bool>,
     /// Unknown without the agent.
     pub short_of_cpu: Option<bool>,
     /// Sentences for a report, the verdict first.
@@ -58,17 +61,46 @@ pub struct WaitSpan {
 pub fn waiting(run: &RunSummary) -> Waiting {
     let mut waiting = Waiting { executors: executor_wait(run), ..Waiting::default() };
     if let Some(wait) = &waiting.executors {
-        let notable_seconds = (NOTABLE_SHARE * run.active_ms as f64 / 1000.0).max(1.0);
-        let short = wait.lost_beyond_launch_seconds >= notable_seconds;
+        let notable_seconds = (NOTABLE_SHARE * run.active_ms as f64 / 1000.0).max(NOTABLE_SECONDS);
+        let short = wait.lost_seconds >= notable_seconds;
+        let overdue = wait.lost_beyond_launch_seconds >= notable_seconds;
+        waiting.longer_than_launch = Some(overdue);
         waiting.short_of_executors = Some(short);
-        waiting.findings = executor_findings(run, wait, short);
+        waiting.findings = executor_findings(run, wait, short, overdue);
     }
-    waiting.findings.push(
-        "Whether tasks lacked CPU is unknown: only the agent sees throttling and the wait for a \
-         core."
-            .to_owned(),
-    );
+    let measured = Measured::of(run);
+    waiting.short_of_cpu = measured.as_ref().and_then(Measured::short_of_cpu);
+    let leads = waiting.short_of_cpu == Some(true) && waiting.short_of_executors != Some(true);
+    let place = if leads { 0 } else { waiting.findings.len() };
+    waiting.findings.insert(place, cpu_finding(measured.as_ref()));
     waiting
+}
+
+fn cpu_finding(measured: Option<&Measured>) -> String {
+    let Some((measured, short)) = measured.and_then(|seen| Some((seen, seen.short_of_cpu()?)))
+    else {
+        let why = match measured {
+            Some(_) => "the agent has no reading of the wait for a core",
+            None => "only the agent sees throttling and the wait for a core",
+        };
+        return format!("Whether tasks lacked CPU is unknown: {why}.");
+    };
+    let throttled = measured.throttled_share.filter(|share| *share > 0.0);
+    let evidence = [
+        (measured.core_wait_share).map(|share| {
+            format!("tasks waited for a core for {:.0}% of their time", share * 100.0)
+        }),
+        throttled.map(|share| format!("the CPU quota throttled {:.0}% of periods", share * 100.0)),
+    ];
+    let evidence = evidence.into_iter().flatten().collect::<Vec<_>>().join(", and ");
+    match (short, throttled) {
+        (false, _) => format!("CPU was not short: {evidence}."),
+        (true, Some(_)) => format!("Slow for lack of CPU: {evidence}."),
+        (true, None) => format!(
+            "Slow for lack of CPU: {evidence}. No throttling was seen, so their nodes had more \
+             busy threads than cores, this job's or others'."
+        ),
+    }
 }
 
 fn executor_wait(run: &RunSummary) -> Option<ExecutorWait> {
@@ -130,7 +162,12 @@ fn rounded(amount: f64) -> f64 {
     (amount * 1000.0).round() / 1000.0
 }
 
-fn executor_findings(run: &RunSummary, wait: &ExecutorWait, short: bool) -> Vec<String> {
+fn executor_findings(
+    run: &RunSummary,
+    wait: &ExecutorWait,
+    short: bool,
+    overdue: bool,
+) -> Vec<String> {
     let lost = format!(
         "about {:.1} s of {:.1} s of active time",
         wait.lost_seconds,
@@ -144,10 +181,8 @@ fn executor_findings(run: &RunSummary, wait: &ExecutorWait, short: bool) -> Vec<
         )
     } else if wait.lost_seconds < 0.05 {
         "No task waited for an executor that Spark wanted and did not have.".to_owned()
-    } else if wait.longest_short_seconds <= LAUNCH_SECONDS {
-        format!("Tasks waited for executors no longer than a launch takes. That cost {lost}.")
     } else {
-        format!("Late executors cost {lost}, too little beyond their launch to explain a slow run.")
+        format!("Waiting for executors cost {lost}, too little to explain a slow run.")
     }];
     let held = wait.most_held;
     findings.push(match wait.most_wanted {
@@ -160,13 +195,17 @@ fn executor_findings(run: &RunSummary, wait: &ExecutorWait, short: bool) -> Vec<
             counted(held, "executor")
         ),
     });
-    if short {
+    if overdue {
         findings.push(
-            "The log shows that they were missing, not why. A scheduler that withholds them (a \
-             full queue, a quota, reserved nodes) looks the same as nodes or images that are slow \
-             to start."
+            "That is longer than a launch takes: the manager withheld them, or could not start \
+             them. The log cannot tell a full queue, a quota or reserved nodes from a slow node."
                 .to_owned(),
         );
+    } else if short {
+        findings.push(format!(
+            "Launches of up to {LAUNCH_SECONDS} s can account for that, so the log does not \
+             show that the scheduler withheld any."
+        ));
     }
     findings.extend(losses(run).filter(|_| wait.lost_seconds >= 0.05));
     if run.events_missing {

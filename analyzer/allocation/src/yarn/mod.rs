@@ -26,6 +26,8 @@ pub const STRICT: &str = "yarn.nodemanager.linux-container-executor.cgroups.stri
 const CONTAINER_EXECUTOR: &str = "yarn.nodemanager.container-executor.class";
 const RESOURCES_HANDLER: &str = "yarn.nodemanager.linux-container-executor.resources-handler.class";
 pub const CPU_ENABLED: &str = "yarn.nodemanager.resource.cpu.enabled";
+/// No key of YARN's: the name under which a measurement is kept among the settings.
+pub(crate) const CORES_PER_VCORE: &str = "cores to a vcore";
 /// The keys that are checked for slips of the pen.
 pub(crate) const KEYS: [&str; 13] = [
     SCHEDULER_CLASS,

@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::{
-    CONTAINER_EXECUTOR, CPU_ENABLED, CPU_PERCENTAGE, NODE_MB, NODE_VCORES, RESOURCES_HANDLER,
-    STRICT, Scheduler,
+    CONTAINER_EXECUTOR, CORES_PER_VCORE, CPU_ENABLED, CPU_PERCENTAGE, NODE_MB, NODE_VCORES,
+    RESOURCES_HANDLER, STRICT, Scheduler,
 };
 use crate::inputs::Inputs;
 use crate::size::{counted, round_cores};
@@ -45,6 +45,9 @@ impl Node {
         if cgroups != Cgroups::Off {
             let vcores = *vcores.get_or_insert_with(|| inputs.default(NODE_VCORES, STOCK_VCORES));
             physical_cores.get_or_insert_with(|| {
+                if let Some(cores) = inputs.factor(CORES_PER_VCORE) {
+                    return cores * f64::from(vcores) * 100.0 / f64::from(cpu_percentage);
+                }
                 let why = Some("one for each vcore; give --node-cores");
                 inputs.record("node cores", &vcores.to_string(), Origin::Assumed, why);
                 vcores.into()

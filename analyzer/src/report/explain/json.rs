@@ -24,6 +24,7 @@ pub fn json(explanation: &Explanation) -> String {
         "node_fits": explanation.node_fits,
         "strict_mode": explanation.strict_mode,
         "yunikorn": explanation.yunikorn,
+        "measured": explanation.measured,
         "waiting": explanation.waiting,
         "notes": explanation.notes,
         "alternatives": explanation.alternatives,
