@@ -1,0 +1,112 @@
+//! Gangs as the Kubeflow operator's tests size them, and queues.
+
+use serde_json::{Value, json};
+
+use crate::{Folder, assert_has, assert_mentions, explain};
+
+pub const QUEUES: &str = "partitions:
+  - name: default
+    queues:
+      - name: root
+        queues:
+          - name: etl
+            resources:
+              guaranteed: {memory: 8Gi, vcore: 5}
+              max: {memory: 32Gi, vcore: 41}
+          - name: adhoc
+          - name: fenced
+            properties: {preemption.policy: fence}
+            resources:
+              guaranteed: {memory: 8Gi, vcore: 5}
+          - name: safe
+            properties: {preemption.policy: disabled}
+";
+
+fn assessed(queue: &str, line: &str) -> Value {
+    Folder::new().with("queues.yaml", QUEUES).json(&format!(
+        "--cluster-file queues.yaml --deploy-mode cluster spark.kubernetes.driver.label.queue={queue} {line}"
+    ))
+}
+
+#[test]
+fn task_groups_equal_the_pods_requests() {
+    let dynamic = "spark.kubernetes.memoryOverheadFactor=0.3 --driver-memory 8g --driver-cores 4
+        spark.kubernetes.driver.request.cores=2000m --executor-memory 64g --executor-cores 8
+        spark.executor.memoryOverhead=2g --num-executors 4 spark.dynamicAllocation.enabled=true
+        spark.dynamicAllocation.initialExecutors=8 spark.dynamicAllocation.minExecutors=2";
+    let all_terms = "--driver-memory 512m --executor-memory 512m --num-executors 2
+        spark.memory.offHeap.enabled=true spark.memory.offHeap.size=400m
+        spark.executor.pyspark.memory=500m";
+    for (line, driver, executor, members) in [
+        (dynamic, ("2", "10649Mi"), ("8", "67584Mi"), 8),
+        ("--num-executors 1", ("1", "1433Mi"), ("1", "1433Mi"), 1),
+        (all_terms, ("1", "896Mi"), ("1", "1796Mi"), 2),
+    ] {
+        let group = |name, members, (cpu, memory)| json!({"name": name, "minMember": members, "minResource": {"cpu": cpu, "memory": memory}});
+        let report = explain(&format!(
+            "--manager kubernetes --deploy-mode cluster --python scheduler=yunikorn {line}"
+        ));
+        let groups = [group("spark-driver", 1, driver), group("spark-executor", members, executor)];
+        assert_eq!(report["yunikorn"]["task_groups"], json!(groups));
+    }
+}
+
+#[test]
+fn a_gang_is_held_against_the_guarantee_and_the_maximum() {
+    // 8 GiB holds five pods of 1408 MiB and 32 GiB holds 23, the driver among them.
+    for (count, guarantee, max) in
+        [(4, true, true), (5, false, true), (22, false, true), (23, false, false)]
+    {
+        let expected = json!({
+            "queue": "root.etl", "fits_guarantee": guarantee, "fits_max": max,
+            "executors_within_guarantee": 4, "executors_within_max": 22,
+        });
+        assert_has(
+            &assessed("root.etl", &format!("--num-executors {count}"))["yunikorn"],
+            expected,
+        );
+    }
+    assert_mentions(&assessed("etl", "--executor-memory 40g")["rejected"], "No executor can ever");
+}
+
+#[test]
+fn guarantees_and_policies_decide_preemption() {
+    for (queue, count, preempts, is_preempted) in [
+        ("etl", 2, true, false),
+        ("etl", 9, true, false),
+        ("adhoc", 2, false, true),
+        ("fenced", 2, false, false),
+        ("fenced", 9, false, true),
+        ("safe", 9, false, false),
+    ] {
+        let expected = json!({"may_preempt": preempts, "may_be_preempted": is_preempted});
+        assert_has(&assessed(queue, &format!("--num-executors {count}"))["yunikorn"], expected);
+    }
+}
+
+#[test]
+fn pods_beyond_the_guarantee_reserve_nodes_against_other_queues() {
+    assert_eq!(assessed("etl", "--num-executors 4")["yunikorn"]["reserves_against_others"], false);
+    let greedy =
+        &assessed("etl", "spark.dynamicAllocation.enabled=true --num-executors 6")["yunikorn"];
+    assert_eq!(greedy["reserves_against_others"], true);
+    assert_mentions(&greedy["findings"], "YUNIKORN-3007");
+    let remedies = greedy["remedies"].as_array().unwrap().iter();
+    let remedies: Vec<Value> = remedies.map(|one| json!([one["key"], one["value"]])).collect();
+    let expected = json!([
+        ["spark.kubernetes.allocation.maxPendingPods", "5"],
+        ["spark.dynamicAllocation.maxExecutors", "22"],
+        ["root.etl.resources.guaranteed", "{memory: 9856Mi, vcore: 7}"],
+    ]);
+    assert_eq!(json!(remedies), expected);
+}
+
+#[test]
+fn a_config_map_reads_as_its_queues_do() {
+    let indented = QUEUES.replace('\n', "\n    ");
+    let map = format!("kind: ConfigMap\ndata:\n  queues.yaml: |\n    {indented}");
+    let line =
+        "--cluster-file map.yaml --deploy-mode cluster spark.kubernetes.driver.label.queue=etl";
+    let report = Folder::new().with("map.yaml", map).json(line);
+    assert_eq!(report["yunikorn"], assessed("etl", "")["yunikorn"]);
+}
