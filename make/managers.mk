@@ -12,7 +12,7 @@ $(HADOOP): tests/clusters/hadoop/pom.xml
 
 $(KUBERNETES):
 	micromamba create --yes --quiet --prefix $(abspath $(@D)) --channel conda-forge \
-		kubernetes-server etcd
+		kubernetes-server=1.34 etcd
 	touch $@
 
 cluster-tools: $(HADOOP) $(KUBERNETES)
