@@ -19,7 +19,10 @@ pub enum Error {
     Source(#[from] corefit_source::Error),
     #[error("{0} is empty: a log is incomplete while its application starts, so try again later")]
     Empty(String),
-    #[error("{0} is not a Spark event log: name a file or folder in spark.eventLog.dir")]
+    #[error(
+        "{0} is not a Spark event log, which has one JSON event a line: name a file or folder in \
+         spark.eventLog.dir"
+    )]
     Foreign(String),
     #[error("{0} is a tar archive: unpack it, and name the folder")]
     Tar(String),

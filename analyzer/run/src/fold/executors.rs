@@ -62,10 +62,11 @@ impl Executors {
             return;
         };
         tracked.was_added = true;
-        tracked.executor.added_ms = added.time_ms;
         tracked.executor.cores = added.info.cores.filter(|&cores| cores > 0);
         tracked.executor.profile_id = added.info.profile_id.unwrap_or(0);
         tracked.hold(added.time_ms, timeline);
+        // Earlier, if one of its tasks came first: its removal may then have come too.
+        tracked.executor.added_ms = added.time_ms.and(tracked.held_from_ms);
         self.added += u64::from(is_new_number.unwrap_or(true));
     }
 

@@ -72,6 +72,15 @@ fn an_unknown_executor_may_be_removed_twice() {
 }
 
 #[test]
+fn an_executor_is_never_removed_before_it_was_added() {
+    let added_late = event("ExecutorAdded", r#""Timestamp":1700000009000,"Executor ID":"1""#);
+    for before in [String::new(), tasks(0..1)] {
+        let run = read(log_of(&(before + &executor_removed("1", "") + &added_late)));
+        assert!(run.executors[0].added_ms.unwrap() <= run.executors[0].removed_ms.unwrap());
+    }
+}
+
+#[test]
 fn dropped_events_are_counted() {
     let lines = [
         stage("StageSubmitted", 0, 4, 0),
