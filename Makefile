@@ -62,8 +62,8 @@ test-spark: dist spark test-helpers
 
 # The library with faults that tests can provoke, and the workloads that are written in Java.
 test-helpers: $(JAVA_WORKLOADS)
-	cargo build --release --locked --package corefit-agent --features faults
-	cp target/release/libcorefit_agent.so target/libcorefit_agent_faults.so
+	cargo build --locked --package corefit-agent --features faults
+	cp target/debug/libcorefit_agent.so target/libcorefit_agent_faults.so
 
 $(JAVA_WORKLOADS): $(wildcard tests/workloads/java/*.java) | $(SPARK_3)
 	rm -rf target/workloads

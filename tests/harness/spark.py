@@ -58,17 +58,10 @@ class Spark:
             **{name: str(value) for name, value in more.items()},
         }
 
-    def submit(
-        self,
-        folder,
-        *arguments,
-        master="local-cluster[1,1,2048]",
-        conf=None,
-        env=None,
-        check=True,
-        timeout_s=600,
+    def started(
+        self, folder, *arguments, master="local-cluster[1,1,2048]", conf=None, env=None, launcher=()
     ):
-        """Runs spark-submit to its end in `folder`, with the event log on."""
+        """A context manager for spark-submit running in `folder`, with the event log on."""
         (folder / "events").mkdir(parents=True, exist_ok=True)
         settings = {
             "spark.eventLog.enabled": "true",
@@ -76,14 +69,17 @@ class Spark:
             "spark.ui.enabled": "false",
             **(conf or {}),
         }
-        command = [self.home / "bin" / "spark-submit", "--master", master]
+        command = [*launcher, self.home / "bin" / "spark-submit", "--master", master]
         for key, value in settings.items():
             command += ["--conf", f"{key}={value}"]
-        log_path = folder / "submit.log"
         environment = self.environment(**(env or {}))
-        with running([*command, *arguments], log_path, cwd=folder, env=environment) as process:
+        return running([*command, *arguments], folder / "submit.log", cwd=folder, env=environment)
+
+    def submit(self, folder, *arguments, check=True, timeout_s=600, **options):
+        """Runs it to its end."""
+        with self.started(folder, *arguments, **options) as process:
             process.wait(timeout_s)
-        run = Run(folder, process.returncode, log_path.read_text(errors="replace"))
+        run = Run(folder, process.returncode, (folder / "submit.log").read_text(errors="replace"))
         assert run.exit_code == 0 or not check, run.output[-6000:]
         return run
 

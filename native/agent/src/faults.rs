@@ -1,5 +1,7 @@
 //! Faults that tests provoke inside a real executor. Without the `faults` feature there are none.
 
+/// The file that `COREFIT_FAULT_FILE` names holds the fault, so that one JVM can meet several.
 pub fn is_provoked(fault: &str) -> bool {
-    cfg!(feature = "faults") && std::env::var("COREFIT_FAULT").is_ok_and(|named| named == fault)
+    let named = || std::fs::read_to_string(std::env::var_os("COREFIT_FAULT_FILE")?).ok();
+    cfg!(feature = "faults") && named().is_some_and(|named| named == fault)
 }
