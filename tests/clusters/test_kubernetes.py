@@ -243,8 +243,8 @@ def test_pods_are_as_predicted(name, api, client, tmp_path):
     predicted = corefit_json(*job.explain)
     assert predicted["rejected"] is None
     with job.driver():
-        executors = job.wait_for_executors(predicted["containers"][-1]["count"])
-    pods = {"driver": api.pods(job.namespace, "driver"), "executor": executors}
+        job.wait_for_executors(predicted["containers"][-1]["count"])
+    pods = {role: api.pods(job.namespace, role) for role in ("driver", "executor")}
     for report in (predicted, job.explained_from_log()):
         counts = {one["role"]: one["count"] for one in report["containers"]}
         assert counts == {role: len(found) for role, found in pods.items() if found}

@@ -125,8 +125,8 @@ pub fn review(job: &Job, cluster: &Cluster, allocation: &Allocation) -> Vec<Note
     if let Some(ratio) = job.settings.value(RATIO) {
         let wait = job.settings.value(RATIO_WAIT).unwrap_or("30s");
         let text = format!(
-            "{RATIO} is a wait, not a cut. The first tasks wait up to {wait} for {ratio} of the \
-             executors, and all of them are still asked for."
+            "{RATIO} is a wait, not a cut. The first tasks wait up to {wait} for that share \
+             ({ratio}) of the executors, and all of them are still asked for."
         );
         note(NoteKind::Fact, text);
     }

@@ -70,6 +70,14 @@ fn a_gang_is_held_against_the_guarantee_and_the_maximum() {
 }
 
 #[test]
+fn the_gang_on_offer_is_one_that_the_queue_accepts() {
+    let offered = |line| assessed("etl", line)["yunikorn"]["gang_settings"].clone();
+    assert_eq!(offered("--num-executors 30"), offered("--num-executors 22"));
+    assert_ne!(offered("--num-executors 22"), offered("--num-executors 21"));
+    assert_eq!(offered("--executor-memory 40g"), json!({}));
+}
+
+#[test]
 fn guarantees_and_policies_decide_preemption() {
     for (queue, count, preempts, is_preempted) in [
         ("etl", 2, true, false),

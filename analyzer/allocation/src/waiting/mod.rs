@@ -203,8 +203,8 @@ fn executor_findings(
         );
     } else if short {
         findings.push(format!(
-            "Launches of up to {LAUNCH_SECONDS} s can account for that, so the log does not \
-             show that the scheduler withheld any."
+            "Little or none of that lies beyond the {LAUNCH_SECONDS} s that a launch can take, so \
+             the log does not show that the scheduler withheld any."
         ));
     }
     findings.extend(losses(run).filter(|_| wait.lost_seconds >= 0.05));

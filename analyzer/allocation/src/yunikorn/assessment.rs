@@ -18,7 +18,8 @@ const MAX_PENDING: &str = "spark.kubernetes.allocation.maxPendingPods";
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Assessment {
     pub task_groups: Vec<TaskGroup>,
-    /// The Spark settings that declare those groups.
+    /// The Spark settings that declare those groups, cut down to what the queue's maximum holds.
+    /// Empty if the queue takes no gang of these pods.
     pub gang_settings: BTreeMap<String, String>,
     /// The driver's pod and the initial executors.
     pub gang: Amounts,
@@ -82,6 +83,7 @@ pub fn assess(
         (Some(may_preempt), Some(may_be_preempted));
     assessment.check_reservations(job, cluster, allocation, &preemption, &pods);
     assessment.advise_sizes(job, &path, &pods);
+    assessment.fit_gang_settings(allocation, takes_gangs(queues, &path));
     assessment.queue = Some(path);
     Ok(Some(assessment))
 }
@@ -214,13 +216,12 @@ impl Assessment {
                 ),
             });
         }
-        let policy = queues.property(path, "application.sort.policy");
         let as_gang = if let Some((resource, amount, max)) =
             declared.unwrap_or(gang).above(self.max)
         {
             Some(format!("it needs {resource} {amount}, above the maximum of {path}, {max}"))
         } else {
-            (policy.as_deref() == Some("fair"))
+            (!takes_gangs(queues, path))
                 .then(|| format!("{path} has application.sort.policy fair, and gangs need fifo"))
         };
         if self.executors_within_max == Some(0) {
@@ -234,6 +235,19 @@ impl Assessment {
                 None => self.findings.push(format!("As a gang it would be rejected: {reason}.")),
             }
         }
+    }
+
+    /// Settings that YuniKorn would reject are never offered.
+    fn fit_gang_settings(&mut self, allocation: &Allocation, takes_gangs: bool) {
+        let room = self.executors_within_max.unwrap_or(u64::MAX);
+        if room == 0 || !takes_gangs {
+            return self.gang_settings.clear();
+        }
+        let mut smaller = allocation.clone();
+        for container in &mut smaller.containers {
+            container.initial_count = container.initial_count.min(Some(room));
+        }
+        self.gang_settings = gang_settings(&smaller).into_iter().collect();
     }
 
     fn check_reservations(
@@ -329,6 +343,10 @@ impl Assessment {
             }
         }
     }
+}
+
+fn takes_gangs(queues: &Queues, path: &str) -> bool {
+    queues.property(path, "application.sort.policy").as_deref() != Some("fair")
 }
 
 fn is_called(path: &str, name: &str) -> bool {

@@ -111,7 +111,7 @@ fn strict_mode(mode: &StrictMode) -> String {
         "An executor may use {cap} and needs {demand}, so it {verdict}. It needs {needed}."
     );
     let mut text = paragraph("  ", &sentence);
-    text += &remedies(&mode.remedies, "For an administrator, any one of:");
+    text += &remedies(&mode.remedies, "For an administrator, as alternatives:");
     if let Some(weight) = mode.vcore_weight {
         let sentence = format!(
             "A weight of {weight} physical cores to a vcore, as YARN-10252 proposes. It needs a \
