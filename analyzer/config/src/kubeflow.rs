@@ -32,3 +32,8 @@ pub fn typed_field(key: &str) -> Option<TypedField> {
     };
     Some(TypedField { section, name, is_integer })
 }
+
+/// The pod, and the name of the annotation on it, that the key sets.
+pub fn annotation(key: &str) -> Option<(&str, &str)> {
+    key.strip_prefix("spark.kubernetes.")?.split_once(".annotation.")
+}

@@ -64,3 +64,12 @@ pub fn shell_word(text: &str) -> String {
         _ => format!("$'{}'", text.as_bytes().escape_ascii()),
     }
 }
+
+/// The first line end in a file, which new lines follow.
+pub fn line_end(bytes: &[u8]) -> &'static str {
+    match bytes.iter().position(|byte| matches!(byte, b'\r' | b'\n')).map(|at| &bytes[at..]) {
+        Some([b'\r', b'\n', ..]) => "\r\n",
+        Some([b'\r', ..]) => "\r",
+        _ => "\n",
+    }
+}

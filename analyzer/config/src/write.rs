@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::Setting;
-use crate::kubeflow::{DYNAMIC_ALLOCATION, typed_field};
+use crate::kubeflow::{DYNAMIC_ALLOCATION, annotation, typed_field};
 use crate::quote::{double_quoted, property_key, property_value, shell_word, yaml_key};
 
 /// `spark-defaults.conf`.
@@ -37,7 +37,12 @@ pub fn pyspark(settings: &[Setting]) -> String {
 /// The `spec` of Kubeflow's SparkApplication, which also serves as a merge patch.
 pub fn spark_operator(settings: &[Setting]) -> String {
     let mut sections: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    let mut annotations: BTreeMap<&str, String> = BTreeMap::new();
     for (key, value) in settings {
+        if let Some((role, name)) = annotation(key) {
+            *annotations.entry(role).or_default() += &format!("\n      {}", conf_entry(name, value));
+            continue;
+        }
         // The job may have turned dynamic allocation on in `sparkConf`, which idles those fields.
         let (section, line) = match typed_field(key).filter(|f| f.section != DYNAMIC_ALLOCATION) {
             Some(field) => {
@@ -46,6 +51,9 @@ pub fn spark_operator(settings: &[Setting]) -> String {
             None => ("sparkConf", conf_entry(key, value)),
         };
         sections.entry(section).or_default().push(line);
+    }
+    for (role, lines) in annotations {
+        sections.entry(role).or_default().push(format!("annotations:{lines}"));
     }
     spec(&sections)
 }

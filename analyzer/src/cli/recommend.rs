@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use anyhow::ensure;
 use corefit_advice::{Advice, Confidence};
 use corefit_allocation::{Allocation, Job, Manager, allocate, yunikorn};
-use corefit_config::{Setting, write};
+use corefit_config::{Setting, gang, write};
 
 use super::advice::{AdviceArgs, Advised};
 use super::output;
@@ -68,8 +68,15 @@ enum Target {
 pub fn run(args: Args) -> anyhow::Result<()> {
     let advised = args.advice.advise(&args.logs)?;
     let mut settings = advised.advice.settings();
+    let allocation = advised_allocation(&advised)?;
     if args.target == Target::Yunikorn {
-        settings.extend(gang(&advised_allocation(&advised)?)?);
+        settings.extend(new_gang(&allocation)?);
+    } else if !settings.is_empty() {
+        let logged = &advised.runs[advised.advice.current_run].settings;
+        match gang::resized(|key| logged.get(key)?.clone(), &allocation) {
+            Ok(groups) => settings.extend(groups),
+            Err(reason) => output::warn(&format!("{reason}; --as yunikorn writes new ones")),
+        }
     }
     let write = match args.target {
         Target::Conf | Target::Yunikorn => write::conf,
@@ -107,7 +114,7 @@ pub fn print_warnings(Advised { runs, advice, .. }: &Advised) {
     advice.warnings.iter().for_each(|warning| output::warn(warning));
 }
 
-fn gang(allocation: &Allocation) -> anyhow::Result<Vec<Setting>> {
+fn new_gang(allocation: &Allocation) -> anyhow::Result<Vec<Setting>> {
     ensure!(
         allocation.manager == Manager::Kubernetes,
         "YuniKorn schedules pods, and this job's manager is {}: add --manager kubernetes",
