@@ -1,5 +1,6 @@
 //! The `corefit` command.
 
+mod budgets;
 mod cli;
 mod report;
 

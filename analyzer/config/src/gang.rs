@@ -38,12 +38,14 @@ fn resize(
     allocation: &Allocation,
 ) -> Result<String, String> {
     let mut tree = Tree::parse(groups.to_owned())?;
-    let count = tree.find(0, &[]).and_then(|root| tree.items(root)).ok_or("they are no list")?.len();
+    let count =
+        tree.find(0, &[]).and_then(|root| tree.items(root)).ok_or("they are no list")?.len();
     let names = ROLES.map(|role| setting(&annotation(role, "task-group-name")));
     if names[0].is_some() && names[0] == names[1] {
         return Err("the driver and the executors share one group".to_owned());
     }
-    for (name, container) in names.iter().zip([allocation.driver(), allocation.default_executor()]) {
+    for (name, container) in names.iter().zip([allocation.driver(), allocation.default_executor()])
+    {
         let (Some(name), Some(pod)) = (name, &container.pod) else { continue };
         let path = |place, keys: &[&str]| Step::after(&[Step::Item(place)], keys);
         let place = (0..count)

@@ -40,7 +40,8 @@ pub fn spark_operator(settings: &[Setting]) -> String {
     let mut annotations: BTreeMap<&str, String> = BTreeMap::new();
     for (key, value) in settings {
         if let Some((role, name)) = annotation(key) {
-            *annotations.entry(role).or_default() += &format!("\n      {}", conf_entry(name, value));
+            *annotations.entry(role).or_default() +=
+                &format!("\n      {}", conf_entry(name, value));
             continue;
         }
         // The job may have turned dynamic allocation on in `sparkConf`, which idles those fields.

@@ -30,7 +30,8 @@ fn attempt(name: &str, bytes: impl AsRef<[u8]>, settings: Settings) -> Result<Ed
 /// Also checks a second run, and the same file as Windows saves it.
 #[track_caller]
 fn check(name: &str, before: &str, settings: Settings, after: &str) {
-    let edited = |text: &str| String::from_utf8(attempt(name, text, settings).unwrap().bytes).unwrap();
+    let edited =
+        |text: &str| String::from_utf8(attempt(name, text, settings).unwrap().bytes).unwrap();
     assert_eq!(edited(before), after);
     assert_eq!(edited(after), after);
     if before.contains('\n') {
@@ -139,7 +140,10 @@ fn yaml_takes_a_value_wherever_one_can_go() {
         ("  executor: null\n", "  executor: {\"memory\": \"2g\"}\n"),
         ("  executor: { cores: 1, }\n", "  executor: { cores: 1, \"memory\": \"2g\", }\n"),
         ("  executor:\n    memory: \"8g\"  # a\n", "  executor:\n    memory: \"2g\"  # a\n"),
-        ("  executor:\n    memory: >-\n      8g\n  a: b\n", "  executor:\n    memory: >-\n      2g\n  a: b\n"),
+        (
+            "  executor:\n    memory: >-\n      8g\n  a: b\n",
+            "  executor:\n    memory: >-\n      2g\n  a: b\n",
+        ),
         (
             "  executor:\n    a: |\n      x\n      # y\n\n  b: c\n",
             "  executor:\n    a: |\n      x\n      # y\n    memory: \"2g\"\n\n  b: c\n",
@@ -171,9 +175,12 @@ fn an_edit_never_reaches_through_an_anchor() {
 #[test]
 fn the_runs_application_is_found_among_documents() {
     let app = |name: &str, size: &str| {
-        format!("---\n{KUBEFLOW}metadata: {{name: {name}}}\nspec:\n  executor:\n    memory: {size}\n")
+        format!(
+            "---\n{KUBEFLOW}metadata: {{name: {name}}}\nspec:\n  executor:\n    memory: {size}\n"
+        )
     };
-    let others = format!("kind: ConfigMap\nspec: {{executor: {{memory: 8g}}}}\n---\n{}", app("b", "8g"));
+    let others =
+        format!("kind: ConfigMap\nspec: {{executor: {{memory: 8g}}}}\n---\n{}", app("b", "8g"));
     let file = |size| format!("{others}{}...\n", app("etl", size));
     check("a.yml", &file("8g"), MEMORY, &file("2g"));
 
@@ -187,9 +194,16 @@ fn the_runs_application_is_found_among_documents() {
 
 #[test]
 fn schedules_lists_and_the_apache_operator_are_edited() {
-    let scheduled = KUBEFLOW.replace("kind: ", "kind: Scheduled") + "spec:\n  template:\n    a: b\n";
-    check("a.yaml", &scheduled, MEMORY, &format!("{scheduled}    executor:\n      memory: \"2g\"\n"));
-    let listed = "kind: List\nitems:\n- apiVersion: spark.apache.org/v1\n  kind: SparkApplication\n";
+    let scheduled =
+        KUBEFLOW.replace("kind: ", "kind: Scheduled") + "spec:\n  template:\n    a: b\n";
+    check(
+        "a.yaml",
+        &scheduled,
+        MEMORY,
+        &format!("{scheduled}    executor:\n      memory: \"2g\"\n"),
+    );
+    let listed =
+        "kind: List\nitems:\n- apiVersion: spark.apache.org/v1\n  kind: SparkApplication\n";
     let added = "  spec:\n    sparkConf:\n      spark.executor.memory: \"2g\"\n";
     check("a.yaml", listed, MEMORY, &format!("{listed}{added}"));
 }
@@ -197,7 +211,10 @@ fn schedules_lists_and_the_apache_operator_are_edited() {
 #[test]
 fn emr_json_stays_json_in_its_own_layout() {
     for (before, after) in [
-        ("[]", r#"[{"Classification": "spark-defaults", "Properties": {"spark.executor.memory": "2g"}}]"#),
+        (
+            "[]",
+            r#"[{"Classification": "spark-defaults", "Properties": {"spark.executor.memory": "2g"}}]"#,
+        ),
         (
             r#"{"Configurations":[{"Properties":{"a":"\ud83d\ude00\/","spark.executor.memory":"8g"},"Classification":"spark-defaults"}]}"#,
             r#"{"Configurations":[{"Properties":{"a":"\ud83d\ude00\/","spark.executor.memory":"2g"},"Classification":"spark-defaults"}]}"#,

@@ -8,6 +8,7 @@ use corefit_allocation::{Job, allocate, waiting};
 use super::advice::{AdviceArgs, Advised};
 use super::output;
 use crate::report::analysis::{self, Analysis};
+use crate::report::{html, markdown};
 
 const EXAMPLES: &str = "Examples:
   corefit analyze eventlogs/application_1700000000000_0042
@@ -34,6 +35,10 @@ pub struct Args {
 enum Format {
     Text,
     Json,
+    /// One file with charts, which works offline
+    Html,
+    /// For a pull request
+    Markdown,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
@@ -47,6 +52,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let report = match args.format {
         Format::Text => analysis::text(&analysis),
         Format::Json => analysis::json(&analysis),
+        Format::Html => html::analysis(&analysis),
+        Format::Markdown => markdown::analysis(&analysis),
     };
     output::write_result(&report, args.output.as_deref())
 }

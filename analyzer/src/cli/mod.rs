@@ -2,7 +2,10 @@
 
 mod advice;
 mod analyze;
+mod apply;
+mod check;
 mod cluster;
+mod completions;
 mod explain;
 mod export;
 mod input;
@@ -25,20 +28,28 @@ struct Cli {
 enum Command {
     Analyze(analyze::Args),
     Recommend(recommend::Args),
+    Apply(apply::Args),
+    Check(check::Args),
     Explain(explain::Args),
     Export(export::Args),
+    Completions(completions::Args),
 }
 
-/// Exits with 0 when done, 1 on unusable input and, through clap, 2 on a usage error.
+/// Exits with 0 when done, 1 on unusable input, 2 (through clap) on a usage error and 3 on a failed
+/// check.
 pub fn run() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Recommend(args) => recommend::run(args),
+        Command::Apply(args) => apply::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Completions(args) => completions::run(args),
         Command::Analyze(args) => analyze::run(args),
         Command::Export(args) => export::run(args),
         Command::Explain(args) => explain::run(args),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<check::Failed>() => ExitCode::from(3),
         Err(error) => {
             output::complain(&format!("{error:#}"));
             ExitCode::FAILURE

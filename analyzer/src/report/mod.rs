@@ -1,7 +1,12 @@
 //! Presents results. Nothing here computes or does I/O.
 
 pub mod analysis;
+pub mod check;
+pub mod diff;
 pub mod explain;
+pub mod html;
+pub mod markdown;
 pub mod numbers;
 pub mod task_table;
 pub mod terminal;
+mod wording;

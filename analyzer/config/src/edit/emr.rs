@@ -26,10 +26,15 @@ impl Emr {
         let item = |place| [list.as_slice(), &[Step::Item(place)]].concat();
         let name = |place, key| tree.text_at(0, &Step::after(&item(place), &[key]));
         let is_lower = name(0, "classification").is_some() || list == Step::after(&[], holders[2]);
-        let (classification, properties) =
-            if is_lower { ("classification", "properties") } else { ("Classification", "Properties") };
-        let names: Vec<&str> =
-            (0..count).map(|place| name(place, classification)).collect::<Option<_>>().ok_or(NOT_EMR)?;
+        let (classification, properties) = if is_lower {
+            ("classification", "properties")
+        } else {
+            ("Classification", "Properties")
+        };
+        let names: Vec<&str> = (0..count)
+            .map(|place| name(place, classification))
+            .collect::<Option<_>>()
+            .ok_or(NOT_EMR)?;
         if names.iter().filter(|name| **name == SPARK_DEFAULTS).count() > 1 {
             return Err("it has spark-defaults twice: merge the two".to_owned());
         }
@@ -44,7 +49,12 @@ impl ConfigFile for Emr {
     }
 
     fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
-        self.tree.set(0, &Step::after(&self.item, &[self.classification]), SPARK_DEFAULTS, false)?;
+        self.tree.set(
+            0,
+            &Step::after(&self.item, &[self.classification]),
+            SPARK_DEFAULTS,
+            false,
+        )?;
         self.tree.set(0, &Step::after(&self.item, &[self.properties, key]), value, false)
     }
 

@@ -24,7 +24,9 @@ impl Manifest {
         let names: Vec<&str> = resources.iter().map(|one| one.name.as_str()).collect();
         let names = names.join(", ");
         if resources.is_empty() {
-            return Err("it holds no SparkApplication of Kubeflow's or Apache's operator".to_owned());
+            return Err(
+                "it holds no SparkApplication of Kubeflow's or Apache's operator".to_owned()
+            );
         }
         match application {
             Application::Named(name) => resources.retain(|one| one.name == name),
@@ -51,7 +53,9 @@ impl Manifest {
     fn place(&self, key: &str) -> (Vec<Step>, bool) {
         let in_conf = self.path(&["sparkConf", key]);
         match self.typed_place(key) {
-            Some(typed) if self.text_at(&typed.0).is_some() || self.text_at(&in_conf).is_none() => typed,
+            Some(typed) if self.text_at(&typed.0).is_some() || self.text_at(&in_conf).is_none() => {
+                typed
+            }
             _ => (in_conf, false),
         }
     }
@@ -65,7 +69,8 @@ impl Manifest {
         }
         let field = typed_field(key)?;
         let enabled = self.text_at(&self.path(&[DYNAMIC_ALLOCATION, "enabled"]));
-        let is_on = enabled.is_some_and(|text| ["true", "yes", "on"].contains(&&*text.to_lowercase()));
+        let is_on =
+            enabled.is_some_and(|text| ["true", "yes", "on"].contains(&&*text.to_lowercase()));
         (field.section != DYNAMIC_ALLOCATION || is_on)
             .then(|| (self.path(&[field.section, field.name]), field.is_integer))
     }
@@ -94,7 +99,8 @@ impl ConfigFile for Manifest {
         let in_conf = self.path(&["sparkConf", key]);
         if path != in_conf && self.text_at(&in_conf).is_some() {
             let name = Step::describe(&path);
-            self.notes.push(format!("{key} in sparkConf stays, and has no effect: {name} beats it"));
+            self.notes
+                .push(format!("{key} in sparkConf stays, and has no effect: {name} beats it"));
         }
         self.note_memory_limit(key);
         self.tree.set(self.resource.document, &path, value, as_integer)
@@ -110,7 +116,8 @@ fn resources(tree: &Tree) -> Vec<Resource> {
     let mut found = Vec::new();
     for document in 0..tree.documents.len() {
         let items = Step::after(&[], &["items"]);
-        let listed = tree.find(document, &items).and_then(|list| tree.items(list)).unwrap_or_default();
+        let listed =
+            tree.find(document, &items).and_then(|list| tree.items(list)).unwrap_or_default();
         let item = |place| [items.as_slice(), &[Step::Item(place)]].concat();
         let roots = (0..listed.len()).map(item).chain([Vec::new()]);
         found.extend(roots.filter_map(|root| Resource::at(tree, document, &root)));
@@ -133,7 +140,13 @@ impl Resource {
         };
         let spec = Step::after(root, if is_scheduled { &["spec", "template"] } else { &["spec"] });
         let name = text(&["metadata", "name"]).or_else(|| text(&["metadata", "generateName"]));
-        Some(Self { document, spec, name: name.unwrap_or("").to_owned(), is_kubeflow, is_scheduled })
+        Some(Self {
+            document,
+            spec,
+            name: name.unwrap_or("").to_owned(),
+            is_kubeflow,
+            is_scheduled,
+        })
     }
 
     /// A schedule names each run after itself and the time.
@@ -142,6 +155,8 @@ impl Resource {
         let is_timed = run_name.rsplit_once('-').is_some_and(|(schedule, time)| {
             self.is_scheduled && schedule == self.name && time.parse::<u64>().is_ok()
         });
-        is_timed || run_name == self.name || tree.text_at(self.document, &own_name) == Some(run_name)
+        is_timed
+            || run_name == self.name
+            || tree.text_at(self.document, &own_name) == Some(run_name)
     }
 }

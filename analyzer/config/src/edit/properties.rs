@@ -32,7 +32,9 @@ impl Properties {
             of_spark > 0 && of_spark == values.len()
         };
         if !is_sparks {
-            return Err("it is not spark-defaults.conf, a SparkApplication or EMR's JSON".to_owned());
+            return Err(
+                "it is not spark-defaults.conf, a SparkApplication or EMR's JSON".to_owned()
+            );
         }
         Ok(Self { bytes: bytes.to_vec(), values })
     }
@@ -65,7 +67,8 @@ impl Properties {
 
     /// Follows the file: its `=`, or the column in which its values start.
     fn separator(&self, entries: &[Entry], key_length: usize) -> String {
-        let gap = |entry: &Entry| String::from_utf8_lossy(&self.bytes[entry.key.end..entry.value.start]);
+        let gap =
+            |entry: &Entry| String::from_utf8_lossy(&self.bytes[entry.key.end..entry.value.start]);
         match entries.last().map(gap) {
             Some(gap) if gap.contains(['=', ':', '\t']) && !gap.contains('\\') => gap.into_owned(),
             _ => {
@@ -108,7 +111,8 @@ impl ConfigFile for Properties {
 fn read(bytes: &[u8]) -> Result<BTreeMap<String, String>, String> {
     let lead = if bytes.starts_with(BYTE_ORDER_MARK) { "\n" } else { "" };
     let text = format!("{lead}{}\n\n", String::from_utf8_lossy(bytes));
-    let pairs = parse::properties(&text, "Spark cannot read it").map_err(|error| error.to_string())?;
+    let pairs =
+        parse::properties(&text, "Spark cannot read it").map_err(|error| error.to_string())?;
     Ok(pairs.into_iter().collect())
 }
 

@@ -9,7 +9,9 @@ pub fn refuse_directives(text: &str) -> Result<(), String> {
         let line = line.trim_start();
         let mut actions = line.split("{{").skip(1).map(|rest| rest.trim_start_matches(['-', ' ']));
         let is_go = actions.any(|action| {
-            [".", "$", "include ", "template ", "tpl "].iter().any(|start| action.starts_with(start))
+            [".", "$", "include ", "template ", "tpl "]
+                .iter()
+                .any(|start| action.starts_with(start))
         });
         !line.starts_with('#') && (is_go || ["{{", "{%", "<%"].iter().any(|s| line.starts_with(s)))
     };

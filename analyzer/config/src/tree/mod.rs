@@ -91,7 +91,8 @@ impl Tree {
                 Kind::Scalar(_, Style::Omitted) => {
                     let start = nodes.last().map_or(0, |key| key.span.end);
                     let rest = text.get(start..).unwrap_or_default().trim_start_matches(' ');
-                    let end = if rest.starts_with(':') { text.len() - rest.len() + 1 } else { start };
+                    let end =
+                        if rest.starts_with(':') { text.len() - rest.len() + 1 } else { start };
                     end..end
                 }
                 _ => span,

@@ -73,7 +73,8 @@ impl Tree {
         value: &str,
         as_integer: bool,
     ) -> Result<(NodeId, Splice), &'static str> {
-        const SHARED: &str = "is shared through a YAML anchor, so an edit would change other places";
+        const SHARED: &str =
+            "is shared through a YAML anchor, so an edit would change other places";
         let mut id = self.documents[document];
         for (depth, step) in path.iter().enumerate() {
             let node = &self.nodes[id];
@@ -89,7 +90,9 @@ impl Tree {
                 Some(child) => child,
                 // A mapping written here would hide all of the merged one.
                 None if depth + 1 < path.len() && is_inherited() => return Err(SHARED),
-                None => return Ok((id, self.addition(id, &path[depth..], &scalar(value, as_integer))?)),
+                None => {
+                    return Ok((id, self.addition(id, &path[depth..], &scalar(value, as_integer))?));
+                }
             };
         }
         if self.nodes[id].is_shared {
@@ -98,7 +101,12 @@ impl Tree {
         Ok((id, self.replacement(&self.nodes[id], value, as_integer)?))
     }
 
-    fn replacement(&self, node: &Node, value: &str, as_integer: bool) -> Result<Splice, &'static str> {
+    fn replacement(
+        &self,
+        node: &Node,
+        value: &str,
+        as_integer: bool,
+    ) -> Result<Splice, &'static str> {
         let written = scalar(value, as_integer);
         let is_number = !written.starts_with('"');
         // Bare, `500m` is a string, but `2` and `0.5` are numbers, which a string field refuses.
@@ -106,10 +114,14 @@ impl Tree {
         let text = match &node.kind {
             Kind::Scalar(_, Style::Omitted) => format!(" {written}"),
             Kind::Scalar(_, Style::Plain) if is_amount && !self.is_json() => value.to_owned(),
-            Kind::Scalar(_, Style::SingleQuoted) if !is_number && !value.contains(char::is_control) => {
+            Kind::Scalar(_, Style::SingleQuoted)
+                if !is_number && !value.contains(char::is_control) =>
+            {
                 format!("'{}'", value.replace('\'', "''"))
             }
-            Kind::Scalar(_, Style::Block) => value.trim().replace('\n', &self.new_line(node.span.start)),
+            Kind::Scalar(_, Style::Block) => {
+                value.trim().replace('\n', &self.new_line(node.span.start))
+            }
             Kind::Scalar(..) | Kind::Alias(_) => written,
             _ => return Err("is not a single value"),
         };
@@ -136,12 +148,19 @@ impl Tree {
                 Ok((node.span.clone(), self.flow_value(path, value, None)))
             }
             (Kind::Mapping { is_flow: true }, Step::Key(_))
-            | (Kind::List { is_flow: true }, Step::Item(_)) => Ok(self.flow_addition(node, path, value)),
+            | (Kind::List { is_flow: true }, Step::Item(_)) => {
+                Ok(self.flow_addition(node, path, value))
+            }
             _ => Err("cannot be added: what should hold it has another type"),
         }
     }
 
-    fn block_member(&self, path: &[Step], value: &str, new_line: &str) -> Result<String, &'static str> {
+    fn block_member(
+        &self,
+        path: &[Step],
+        value: &str,
+        new_line: &str,
+    ) -> Result<String, &'static str> {
         let (mut text, mut new_line) = (String::new(), new_line.to_owned());
         for step in path {
             let Step::Key(key) = step else { return Err("cannot be added to a YAML list") };
@@ -210,7 +229,8 @@ impl Tree {
     /// The file's first indentation.
     fn indent_step(&self) -> String {
         let lines = self.text.lines().filter(|line| !line.trim_start().starts_with('#'));
-        let mut indents = lines.filter_map(|line| Some(&line[..line.find(|c| c != ' ' && c != '\t')?]));
+        let mut indents =
+            lines.filter_map(|line| Some(&line[..line.find(|c| c != ' ' && c != '\t')?]));
         indents.find(|indent| !indent.is_empty()).unwrap_or("  ").to_owned()
     }
 }

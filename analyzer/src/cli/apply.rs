@@ -1,0 +1,151 @@
+//! `corefit apply`.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use corefit_advice::{Advice, Options, Recommendation, advise};
+use corefit_config::edit::{Application, Change, Request, edit};
+
+use super::advice::{AdviceArgs, Advised};
+use super::input::read_runs;
+use super::output;
+use super::recommend::{advised_allocation, print_warnings};
+use crate::report::diff::{for_terminal, unified};
+
+const EXAMPLES: &str = "Examples:
+  corefit apply conf/spark-defaults.conf eventlogs/nightly/
+  corefit apply deploy/etl.yaml s3://logs/etl/ --write
+  corefit apply emr.json eventlogs/application_1700000000000_0042 --include-low-confidence";
+
+/// Far more than a config file needs, and less than most event logs.
+const MAX_FILE_BYTES: u64 = 4 << 20;
+
+/// Show, or make, the edit that puts the advice into a config file.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// spark-defaults.conf, YAML with a SparkApplication, or EMR's configuration JSON
+    file: PathBuf,
+    /// Event logs of one job: files, folders or URLs
+    #[arg(value_name = "LOG", required = true)]
+    logs: Vec<OsString>,
+    /// Replace the file, and do not only show the difference
+    #[arg(long)]
+    write: bool,
+    /// Also make cuts of low confidence, such as those from fewer than three runs
+    #[arg(long)]
+    include_low_confidence: bool,
+    /// The SparkApplication to edit, among several [default: the one named like the job]
+    #[arg(long, value_name = "NAME")]
+    name: Option<String>,
+    #[command(flatten)]
+    advice: AdviceArgs,
+}
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    let before = read(&args.file)?;
+    let cluster = args.advice.cluster.load()?;
+    let runs = read_runs(&args.logs)?;
+    let options =
+        Options { confident_cuts_only: !args.include_low_confidence, ..args.advice.options() };
+    let advised = Advised { advice: advise(&runs, &cluster, &options)?, runs, cluster };
+    let advice = &advised.advice;
+    print_warnings(&advised);
+    mention_left_out(advice);
+
+    let shown = args.file.display().to_string();
+    let changes: Vec<Change> = advice.recommendations.iter().map(change).collect();
+    let run_name = advised.runs[advice.current_run].application.name.as_deref();
+    let request = Request {
+        file_name: &args.file.file_name().unwrap_or_default().to_string_lossy(),
+        changes: &changes,
+        application: args.name.as_deref().map_or(Application::OfRun(run_name), Application::Named),
+        allocation: Some(&advised_allocation(&advised)?),
+    };
+    let edited = match edit(&before, &request) {
+        Ok(edited) => edited,
+        Err(refusal) if changes.is_empty() => bail!("left {shown} alone: {}", refusal.reason),
+        Err(refusal) => {
+            output::write_result(&refusal.lines_to_paste, None)?;
+            bail!(
+                "left {shown} alone: {}. The lines to paste are on standard output",
+                refusal.reason
+            );
+        }
+    };
+    edited.notes.iter().for_each(|note| output::warn(note));
+    if edited.bytes == before {
+        output::complain(&format!("nothing to change in {shown}"));
+        return Ok(());
+    }
+    show(&unified(&shown, &before, &edited.bytes))?;
+    if args.write {
+        replace(&args.file, &before, &edited.bytes)
+            .with_context(|| format!("cannot replace {shown}, so it is as it was"))?;
+        output::complain(&format!("wrote {shown}"));
+    } else {
+        output::complain("add --write to make this change");
+    }
+    Ok(())
+}
+
+fn change(one: &Recommendation) -> Change {
+    Change { key: one.key.clone(), logged: one.current.clone(), value: one.value.clone() }
+}
+
+fn mention_left_out(advice: &Advice) {
+    let cuts: Vec<String> =
+        advice.left_out.iter().map(|one| format!("{}={}", one.key, one.value)).collect();
+    if !cuts.is_empty() {
+        output::complain(&format!(
+            "left out cuts of low confidence: {}; give the logs of three runs, or add \
+             --include-low-confidence",
+            cuts.join(", ")
+        ));
+    }
+}
+
+fn show(diff: &str) -> anyhow::Result<()> {
+    if !io::stdout().is_terminal() {
+        return output::write_result(diff, None);
+    }
+    let is_dumb = std::env::var_os("TERM").is_some_and(|name| name == "dumb");
+    let wants_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    output::write_result(&for_terminal(diff, wants_colour && !is_dumb), None)
+}
+
+fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
+    let name = path.display();
+    let metadata = fs::metadata(path).with_context(|| format!("cannot read {name}"))?;
+    const ORDER: &str = "name the config file first, then the logs";
+    ensure!(metadata.is_file(), "{name} is not a file: {ORDER}");
+    ensure!(metadata.len() <= MAX_FILE_BYTES, "{name} is over 4 MiB, too large to edit: {ORDER}");
+    fs::read(path).with_context(|| format!("cannot read {name}"))
+}
+
+/// A reader sees the old file or the new one, and a link to it stays a link.
+fn replace(path: &Path, before: &[u8], after: &[u8]) -> anyhow::Result<()> {
+    let target = fs::canonicalize(path)?;
+    let metadata = fs::metadata(&target)?;
+    let folder = target.parent().context("it is in no folder")?;
+    let mut copy = tempfile::NamedTempFile::new_in(folder)?;
+    copy.write_all(after)?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        fchown(copy.as_file(), Some(metadata.uid()), Some(metadata.gid()))
+            .context("its owner could not be kept; run this as the owner")?;
+        if metadata.nlink() > 1 {
+            output::warn("the file has other hard links, which keep the old content");
+        }
+    }
+    // After the owner, whose change would clear the set-id bits.
+    copy.as_file().set_permissions(metadata.permissions())?;
+    copy.as_file().sync_all()?;
+    ensure!(fs::read(&target)? == before, "it changed while the logs were read; run this again");
+    copy.persist(&target)?;
+    Ok(())
+}

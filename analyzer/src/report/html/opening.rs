@@ -1,0 +1,86 @@
+//! The first screen: a few large figures, and the settings to copy.
+
+use corefit_advice::Offer;
+use corefit_allocation::Manager;
+use corefit_config::{Setting, write};
+
+use super::chart::amount;
+use crate::report::analysis::Analysis;
+use crate::report::numbers::duration;
+
+pub struct Tile {
+    pub figure: String,
+    pub name: &'static str,
+    pub detail: String,
+}
+
+pub struct Form {
+    pub name: &'static str,
+    pub text: String,
+}
+
+type Writer = fn(&[Setting]) -> String;
+
+pub fn tiles(analysis: &Analysis) -> Vec<Tile> {
+    let (run, advice) = (analysis.run(), analysis.advice);
+    let executor = analysis.allocation.default_executor();
+    let mut tiles = Vec::new();
+    if let (Some(change), Some(now), Some(advised)) =
+        (advice.change, advice.current, advice.advised)
+        && !advice.recommendations.is_empty()
+    {
+        let predicted = |name, share: f64, [from, to]: [String; 2]| Tile {
+            figure: format!("{:+}%", (share * 100.0).round() + 0.0).replace('-', "−"),
+            name,
+            detail: format!("{from} → {to} a run"),
+        };
+        tiles.push(predicted(
+            "predicted cost",
+            change.cost_share,
+            [now.cost, advised.cost].map(amount),
+        ));
+        let times = [now.active_seconds, advised.active_seconds].map(duration);
+        tiles.push(predicted("predicted time", change.time_share, times));
+    }
+    let usage = run.agent.as_ref().map(|agent| &agent.all_executors);
+    let lower_bound = usage.is_none_or(|usage| usage.cpu_gap.is_some() || usage.was_throttled());
+    let slots = executor.task_slots.filter(|slots| *slots > 0);
+    let reserved = slots.map(|slots| executor.requested_cores() / f64::from(slots));
+    tiles.extend(advice.trend[advice.current_run].cores_per_task.map(|mean| Tile {
+        figure: format!("{}{mean:.2}", if lower_bound { "≥ " } else { "" }),
+        name: "cores per task",
+        detail: reserved.map(|cores| format!("{} reserved", amount(cores))).unwrap_or_default(),
+    }));
+    let peaks = run.agent.as_ref().and_then(|agent| agent.all_executors.memory);
+    tiles.extend(peaks.map(|peaks| Tile {
+        figure: format!(
+            "{}{} MiB",
+            if peaks.non_heap_is_upper_bound { "≤ " } else { "" },
+            peaks.non_heap.total_mib()
+        ),
+        name: "non-heap peak",
+        detail: format!("{} MiB reserved", executor.total_mib() - executor.heap_mib),
+    }));
+    tiles
+}
+
+/// The forms that are common on the job's manager.
+pub fn forms(analysis: &Analysis) -> Vec<Form> {
+    let settings = analysis.advice.settings();
+    let mut writers: Vec<(&str, Writer)> = vec![
+        ("spark-defaults.conf", write::conf),
+        ("spark-submit", write::submit),
+        ("PySpark", write::pyspark),
+    ];
+    match analysis.allocation.manager {
+        Manager::Kubernetes => writers.push(("Spark Operator", write::spark_operator)),
+        Manager::Yarn => writers.extend([("EMR", write::emr as Writer), ("Livy", write::livy)]),
+        Manager::Standalone | Manager::Local => {}
+    }
+    writers.into_iter().map(|(name, write)| Form { name, text: write(&settings) }).collect()
+}
+
+pub fn offer_conf(offer: &Offer) -> String {
+    let settings = offer.settings.iter().map(|one| (one.key.clone(), one.value.clone()));
+    write::conf(&settings.collect::<Vec<_>>())
+}

@@ -1,0 +1,111 @@
+//! The report for a pull request: the verdict and the settings, with the rest folded away.
+
+use corefit_advice::Recommendation;
+use corefit_config::write;
+
+use super::analysis::{Analysis, StageRow, stage_rows};
+use super::numbers::duration;
+use super::terminal::{inert, shorten};
+use super::wording::{labels, offer_text, short_stage_name};
+
+/// These keep a report far below the 65,536 characters of a comment on GitHub.
+const SHOWN_STAGES: usize = 10;
+const SHOWN_SENTENCES: usize = 10;
+
+pub fn analysis(analysis: &Analysis) -> String {
+    let advice = analysis.advice;
+    let mut blocks = vec![
+        format!("## corefit: {}", text(&shorten(analysis.title(), 100))),
+        format!("**{}**", text(advice.verdict.trim())),
+        text(&analysis.subtitle()) + ".",
+    ];
+    if !advice.recommendations.is_empty() {
+        let rows = advice.recommendations.iter().map(setting);
+        blocks.push(table(["Setting", "Now", "Advised", "Confidence", "Why"], rows));
+        blocks.extend(analysis.prediction().map(|sentence| text(&sentence)));
+        // Every line starts with a key, so no value can close the fence.
+        blocks.push(format!("```properties\n{}```", write::conf(&advice.settings())));
+    }
+    let figures = analysis.headline().into_iter();
+    let rows = figures.map(|row| [row.name.to_owned(), row.measured, row.reserved]);
+    blocks.push(table(["", "Measured", "Reserved"], rows));
+    blocks.push(text(&analysis.headline_notes().join(" ")));
+    blocks.extend(list("Findings", analysis.findings()));
+    let offers = advice.options.iter().map(|offer| {
+        let pairs: Vec<String> =
+            offer.settings.iter().map(|one| format!("{}={}", one.key, one.value)).collect();
+        format!("{} ({}). {}", offer.title, pairs.join(", "), offer_text(offer))
+    });
+    blocks.extend(list("Options", offers.collect()));
+    blocks.extend(list("Warnings", analysis.warnings().collect()));
+    let stages = stage_rows(analysis.run());
+    if !stages.is_empty() {
+        let heading = ["Stage", "Name", "Tasks", "Task time", "Cores per task", "Threads per task"];
+        blocks.push(format!(
+            "<details>\n<summary>Stages with the most task time</summary>\n\n{}\n\n</details>",
+            table(heading, stages.iter().take(SHOWN_STAGES).map(stage))
+        ));
+    }
+    blocks.join("\n\n") + "\n"
+}
+
+fn setting(one: &Recommendation) -> [String; 5] {
+    let confidence = [one.confidence.name()].into_iter().chain(labels(one));
+    [
+        one.key.clone(),
+        one.current.clone().unwrap_or("unset".to_owned()),
+        one.value.clone(),
+        confidence.collect::<Vec<_>>().join(", "),
+        one.reason.clone(),
+    ]
+}
+
+fn stage(row: &StageRow) -> [String; 6] {
+    let at_least = if row.measured.is_none() { "≥ " } else { "" };
+    let threads = row.measured.and_then(|stage| stage.threads_per_task());
+    [
+        row.id.to_string(),
+        short_stage_name(row.name),
+        row.tasks.to_string(),
+        duration(row.task_seconds),
+        row.cores_per_task.map_or("–".to_owned(), |cores| format!("{at_least}{cores:.2}")),
+        threads.map_or("–".to_owned(), |threads| format!("{threads:.1}")),
+    ]
+}
+
+fn table<const N: usize>(heading: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+    let rows = rows.map(|cells| cells.map(|cell| text(&cell)).join(" | "));
+    let lines = [heading.join(" | "), ["---"; N].join(" | ")].into_iter().chain(rows);
+    lines.map(|line| format!("| {line} |")).collect::<Vec<_>>().join("\n")
+}
+
+fn list(title: &str, sentences: Vec<impl AsRef<str>>) -> Option<String> {
+    let shown = sentences.iter().take(SHOWN_SENTENCES);
+    let mut items: Vec<String> = shown.map(|one| format!("- {}", text(one.as_ref()))).collect();
+    if let Some(more @ 1..) = sentences.len().checked_sub(SHOWN_SENTENCES) {
+        items.push(format!("- And {more} more."));
+    }
+    (!items.is_empty()).then(|| format!("### {title}\n\n{}", items.join("\n")))
+}
+
+/// Keeps text from becoming markup, and from becoming a link, a mention or a reference. Code hosts
+/// find those after they have undone the backslashes, so a word joiner breaks them.
+pub fn text(raw: &str) -> String {
+    let mut escaped = String::new();
+    for character in inert(raw).chars() {
+        match character {
+            '<' => escaped += "&lt;",
+            '>' => escaped += "&gt;",
+            '&' => escaped += "&amp;",
+            '@' => escaped += "@&#8288;",
+            '#' => escaped += "\\#&#8288;",
+            '/' if escaped.ends_with(':') => escaped += "&#8288;/",
+            '.' if escaped.ends_with("www") => escaped += "&#8288;.",
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => {
+                escaped.extend(['\\', character])
+            }
+            _ => escaped.push(character),
+        }
+    }
+    escaped
+}
