@@ -3,10 +3,9 @@
 use corefit_advice::Recommendation;
 use corefit_config::write;
 
-use super::analysis::{Analysis, StageRow, stage_rows};
-use super::numbers::duration;
+use super::analysis::wording::{labels, offer_in_full, stage_cells};
+use super::analysis::{Analysis, stage_rows};
 use super::terminal::{inert, shorten};
-use super::wording::{labels, offer_text, short_stage_name};
 
 /// These keep a report far below the 65,536 characters of a comment on GitHub.
 const SHOWN_STAGES: usize = 10;
@@ -31,19 +30,14 @@ pub fn analysis(analysis: &Analysis) -> String {
     blocks.push(table(["", "Measured", "Reserved"], rows));
     blocks.push(text(&analysis.headline_notes().join(" ")));
     blocks.extend(list("Findings", analysis.findings()));
-    let offers = advice.options.iter().map(|offer| {
-        let pairs: Vec<String> =
-            offer.settings.iter().map(|one| format!("{}={}", one.key, one.value)).collect();
-        format!("{} ({}). {}", offer.title, pairs.join(", "), offer_text(offer))
-    });
-    blocks.extend(list("Options", offers.collect()));
+    blocks.extend(list("Options", advice.options.iter().map(offer_in_full).collect()));
     blocks.extend(list("Warnings", analysis.warnings().collect()));
     let stages = stage_rows(analysis.run());
     if !stages.is_empty() {
-        let heading = ["Stage", "Name", "Tasks", "Task time", "Cores per task", "Threads per task"];
+        let heading = ["Stage", "Tasks", "Task time", "Cores per task", "Threads per task", "Name"];
         blocks.push(format!(
             "<details>\n<summary>Stages with the most task time</summary>\n\n{}\n\n</details>",
-            table(heading, stages.iter().take(SHOWN_STAGES).map(stage))
+            table(heading, stages.iter().take(SHOWN_STAGES).map(stage_cells))
         ));
     }
     blocks.join("\n\n") + "\n"
@@ -57,19 +51,6 @@ fn setting(one: &Recommendation) -> [String; 5] {
         one.value.clone(),
         confidence.collect::<Vec<_>>().join(", "),
         one.reason.clone(),
-    ]
-}
-
-fn stage(row: &StageRow) -> [String; 6] {
-    let at_least = if row.measured.is_none() { "≥ " } else { "" };
-    let threads = row.measured.and_then(|stage| stage.threads_per_task());
-    [
-        row.id.to_string(),
-        short_stage_name(row.name),
-        row.tasks.to_string(),
-        duration(row.task_seconds),
-        row.cores_per_task.map_or("–".to_owned(), |cores| format!("{at_least}{cores:.2}")),
-        threads.map_or("–".to_owned(), |threads| format!("{threads:.1}")),
     ]
 }
 

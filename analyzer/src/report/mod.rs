@@ -9,4 +9,3 @@ pub mod markdown;
 pub mod numbers;
 pub mod task_table;
 pub mod terminal;
-mod wording;

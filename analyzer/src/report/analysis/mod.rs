@@ -4,12 +4,13 @@ mod figures;
 mod headline;
 mod json;
 mod text;
+pub mod wording;
 
 use corefit_advice::Advice;
 use corefit_allocation::{Allocation, Waiting};
 use corefit_run::summary::RunSummary;
 
-pub use self::figures::{KIND_NAMES, StageRow, blocked_us, stage_rows};
+pub use self::figures::{KIND_NAMES, StageRow, blocked_us, cores_per_task, stage_rows};
 pub use self::json::json;
 pub use self::text::text;
 

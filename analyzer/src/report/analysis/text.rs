@@ -2,9 +2,9 @@
 
 use corefit_advice::Recommendation;
 
-use super::headline::describe;
-use super::{Analysis, StageRow, stage_rows};
-use crate::report::numbers::{count, duration};
+use super::wording::{labels, offer_in_full, stage_cells};
+use super::{Analysis, stage_rows};
+use crate::report::numbers::count;
 use crate::report::terminal::Align::{Left, Right};
 use crate::report::terminal::{paragraph, shorten, table};
 
@@ -39,27 +39,19 @@ fn settings(analysis: &Analysis) -> String {
         text.extend(analysis.prediction().map(|sentence| paragraph("  ", &sentence)));
     }
     for offer in &advice.options {
-        let pairs = offer.settings.iter().map(|one| format!("{}={}", one.key, one.value));
-        let pairs = pairs.collect::<Vec<_>>().join(", ");
-        let change = offer.change.map(|change| format!(" Predicted: {}.", describe(&change)));
-        let sentences = format!("{} ({pairs}). {}", offer.title, offer.reason);
-        text += &paragraph("  Option: ", &(sentences + &change.unwrap_or_default()));
+        text += &paragraph("  Option: ", &offer_in_full(offer));
     }
     text
 }
 
 fn setting(one: &Recommendation) -> String {
-    let labels = [
-        Some(format!("{} confidence", one.confidence.name())),
-        one.speed_up.then(|| "a speed-up".to_owned()),
-        one.hypothetical.then(|| "for a container".to_owned()),
-    ];
+    let confidence = format!("{} confidence", one.confidence.name());
     let change = format!(
         "{}  {} -> {}  ({})",
         one.key,
         one.current.as_deref().unwrap_or("unset"),
         one.value,
-        labels.into_iter().flatten().collect::<Vec<_>>().join(", ")
+        [vec![confidence.as_str()], labels(one)].concat().join(", ")
     );
     paragraph("  ", &change) + &paragraph("      ", &one.reason)
 }
@@ -85,28 +77,7 @@ fn stages(analysis: &Analysis) -> String {
     }
     let header = ["stage", "tasks", "task time", "cores/task", "threads/task", "name"];
     let mut rows = vec![header.map(String::from).to_vec()];
-    rows.extend(stages.iter().take(SHOWN_STAGES).map(stage));
+    rows.extend(stages.iter().take(SHOWN_STAGES).map(|row| stage_cells(row).to_vec()));
     "Stages with the most task time\n".to_owned()
         + &table(&[Right, Right, Right, Right, Right, Left], &rows)
-}
-
-fn stage(row: &StageRow) -> Vec<String> {
-    let at_least = if row.measured.is_none() { ">= " } else { "" };
-    let threads = row.measured.and_then(|stage| stage.threads_per_task());
-    vec![
-        row.id.to_string(),
-        row.tasks.to_string(),
-        duration(row.task_seconds),
-        row.cores_per_task.map_or("-".to_owned(), |cores| format!("{at_least}{cores:.2}")),
-        threads.map_or("-".to_owned(), |threads| format!("{threads:.1}")),
-        without_folders(row.name),
-    ]
-}
-
-/// PySpark names a stage `collect at /long/path/job.py:12`, of which the end tells the most.
-fn without_folders(name: &str) -> String {
-    match name.split_once(" at /").and_then(|(call, path)| Some((call, path.rsplit('/').next()?))) {
-        Some((call, file)) => format!("{call} at {file}"),
-        None => name.to_owned(),
-    }
 }

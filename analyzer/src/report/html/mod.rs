@@ -14,9 +14,8 @@ mod trend;
 use askama::Template;
 
 use self::chart::Chart;
-use super::analysis::Analysis;
+use super::analysis::{Analysis, wording};
 use super::terminal::inert;
-use super::wording;
 
 const SHOWN_SENTENCES: usize = 50;
 

@@ -5,7 +5,7 @@ use corefit_allocation::Manager;
 use corefit_config::{Setting, write};
 
 use super::chart::amount;
-use crate::report::analysis::Analysis;
+use crate::report::analysis::{Analysis, cores_per_task};
 use crate::report::numbers::duration;
 
 pub struct Tile {
@@ -42,12 +42,11 @@ pub fn tiles(analysis: &Analysis) -> Vec<Tile> {
         let times = [now.active_seconds, advised.active_seconds].map(duration);
         tiles.push(predicted("predicted time", change.time_share, times));
     }
-    let usage = run.agent.as_ref().map(|agent| &agent.all_executors);
-    let lower_bound = usage.is_none_or(|usage| usage.cpu_gap.is_some() || usage.was_throttled());
+    let cores = cores_per_task(run);
     let slots = executor.task_slots.filter(|slots| *slots > 0);
     let reserved = slots.map(|slots| executor.requested_cores() / f64::from(slots));
-    tiles.extend(advice.trend[advice.current_run].cores_per_task.map(|mean| Tile {
-        figure: format!("{}{mean:.2}", if lower_bound { "≥ " } else { "" }),
+    tiles.extend(cores.mean.map(|mean| Tile {
+        figure: format!("{}{mean:.2}", if cores.lower_bound { "≥ " } else { "" }),
         name: "cores per task",
         detail: reserved.map(|cores| format!("{} reserved", amount(cores))).unwrap_or_default(),
     }));

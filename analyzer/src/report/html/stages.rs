@@ -2,9 +2,9 @@
 
 use corefit_run::summary::RunSummary;
 
+use crate::report::analysis::wording::stage_name;
 use crate::report::analysis::{StageRow, stage_rows};
 use crate::report::numbers::{duration, rounded};
-use crate::report::wording::short_stage_name;
 
 const SHOWN_STAGES: usize = 500;
 
@@ -47,6 +47,7 @@ pub struct Stages {
     pub headings: Vec<&'static str>,
     pub rows: Vec<Row>,
     pub has_more: bool,
+    pub has_bounds: bool,
 }
 
 pub struct Row {
@@ -74,11 +75,12 @@ impl Stages {
             COLUMNS.iter().filter_map(|column| Some((column, highest(column)?))).collect();
         let row = |stage: &StageRow| Row {
             id: stage.id,
-            name: short_stage_name(stage.name),
+            name: stage_name(stage.name),
             cells: columns.iter().map(|(column, most)| cell(column, *most, stage)).collect(),
         };
+        let has_bounds = stages.iter().any(|stage| stage.measured.is_none());
         let headings = columns.iter().map(|(column, _)| column.name).collect();
-        Self { headings, rows: stages.iter().map(row).collect(), has_more }
+        Self { headings, rows: stages.iter().map(row).collect(), has_more, has_bounds }
     }
 }
 
