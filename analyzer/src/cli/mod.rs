@@ -11,6 +11,7 @@ mod export;
 mod input;
 mod output;
 mod recommend;
+mod whatif;
 
 use std::process::ExitCode;
 
@@ -30,6 +31,7 @@ enum Command {
     Recommend(recommend::Args),
     Apply(apply::Args),
     Check(check::Args),
+    Whatif(whatif::Args),
     Explain(explain::Args),
     Export(export::Args),
     Completions(completions::Args),
@@ -45,6 +47,7 @@ pub fn run() -> ExitCode {
         Command::Completions(args) => completions::run(args),
         Command::Analyze(args) => analyze::run(args),
         Command::Export(args) => export::run(args),
+        Command::Whatif(args) => whatif::run(args),
         Command::Explain(args) => explain::run(args),
     };
     match result {

@@ -9,3 +9,4 @@ pub mod markdown;
 pub mod numbers;
 pub mod task_table;
 pub mod terminal;
+pub mod whatif;

@@ -1,0 +1,139 @@
+//! The stage that holds the job back, and one whose needs differ from the rest.
+
+use corefit_run::agent::summary::StageUsage;
+use corefit_run::summary::Stage;
+
+use crate::draft::Draft;
+use crate::observed::{Observed, slots};
+use crate::predict::LONGEST_WARM_UP_MS;
+use crate::words::{cores, counted, duration, mib, number, percent};
+use crate::{Finding, FindingKind};
+
+/// A stage matters if it loses this share of the active time, and at least a second.
+const MATERIAL_SHARE: f64 = 0.1;
+const SKEW_FACTOR: f64 = 3.0;
+const UNUSUAL_FACTOR: f64 = 2.0;
+
+pub fn add(draft: &mut Draft) {
+    let Some(basis) = draft.history.basis() else { return };
+    let least_ms = (MATERIAL_SHARE * basis.run.active_ms as f64).max(1000.0);
+    for judge in [few_tasks, skew] {
+        let judged = basis.run.stages.iter().filter_map(|stage| judge(basis, stage));
+        let worst =
+            judged.filter(|(lost_ms, _)| *lost_ms >= least_ms).max_by(|a, b| a.0.total_cmp(&b.0));
+        draft.findings.extend(worst.map(|(_, finding)| finding));
+    }
+    draft.findings.extend(unusual_cpu(basis).into_iter().chain(unusual_memory(basis)));
+}
+
+fn finding(kind: FindingKind, id: u32, text: &str) -> Finding {
+    Finding { kind, text: format!("Stage {id} {text}"), stage_id: Some(id) }
+}
+
+/// The stage's length, and the slots held meanwhile.
+fn span(run: &Observed, stage: &Stage) -> Option<(f64, f64)> {
+    let (from_ms, to_ms) = (stage.first_launch_ms?, stage.last_finish_ms?);
+    let held = &run.replay().held;
+    let executors = if held.is_dynamic { held.peak.into() } else { held.mean(from_ms, to_ms) };
+    let all = (executors * f64::from(slots(run.executor()))).round();
+    (stage.profile_id == 0 && all > 1.0).then_some(((to_ms - from_ms) as f64, all))
+}
+
+fn few_tasks(run: &Observed, stage: &Stage) -> Option<(f64, Finding)> {
+    let (length_ms, all) = span(run, stage)?;
+    let tasks = stage.planned_tasks?;
+    // Other stages may have used the slots that it left.
+    let (from_ms, to_ms) = (stage.first_launch_ms?, stage.last_finish_ms?);
+    let during = run.run.capacity.iter().filter(|it| (from_ms..to_ms).contains(&it.start_ms));
+    let (sum, count) =
+        during.fold((0.0, 0.0), |(sum, count), it| (sum + it.running_tasks, count + 1.0));
+    let running = f64::from(tasks).max(sum / f64::max(count, 1.0));
+    let text = format!(
+        "ran for {} with {} for {all} slots. More partitions would let it use the rest.",
+        duration(length_ms / 1000.0),
+        counted(tasks, "task")
+    );
+    // What a first task spends warming up, more of them would spend too.
+    let lost_ms = (length_ms - LONGEST_WARM_UP_MS / 2.0) * (1.0 - running / all);
+    (running <= all / 2.0).then(|| (lost_ms, finding(FindingKind::FewTasks, stage.id, &text)))
+}
+
+fn skew(run: &Observed, stage: &Stage) -> Option<(f64, Finding)> {
+    let (length_ms, all) = span(run, stage)?;
+    let (cold, median_ms) = (&stage.cold_tasks, stage.median_task_ms? as f64);
+    let warm_ms = stage.longest_warm_task_ms.unwrap_or(0) as f64;
+    // A cold task is long only beside the other cold ones, or beyond any warm-up.
+    let usual_cold_ms = match cold.count {
+        ..=1 => median_ms + LONGEST_WARM_UP_MS,
+        count => cold.slot_ms.saturating_sub(cold.longest_ms) as f64 / (count - 1) as f64,
+    };
+    let cold_ms = cold.longest_ms as f64;
+    let is_cold_skew = cold_ms >= 2.0 * usual_cold_ms;
+    let longest_ms = if is_cold_skew { warm_ms.max(cold_ms) } else { warm_ms };
+    let even_ms = stage.tasks.slot_ms as f64 / all.min(stage.tasks.attempts as f64);
+    let text = format!(
+        "is skewed: its longest task took {} and its median {}. Evenly split, it would take about \
+         {} in place of {}.",
+        duration(longest_ms / 1000.0),
+        duration(median_ms / 1000.0),
+        duration(even_ms / 1000.0),
+        duration(length_ms / 1000.0)
+    );
+    let lost_ms = (length_ms - even_ms).min(longest_ms - median_ms);
+    (longest_ms >= SKEW_FACTOR * median_ms && stage.tasks.attempts >= 3)
+        .then(|| (lost_ms, finding(FindingKind::SkewedTasks, stage.id, &text)))
+}
+
+/// Each stage that is a material part of the run, with all the others.
+fn each_and_others<'a>(
+    run: &Observed<'a>,
+) -> impl Iterator<Item = (&'a StageUsage, Vec<&'a StageUsage>)> {
+    let stages = run.run.agent.as_ref().map_or(&[][..], |agent| &agent.stages);
+    let total_us: f64 = stages.iter().map(|stage| stage.task_us as f64).sum();
+    let share = move |stage: &StageUsage| stage.task_us as f64 / total_us;
+    let material = stages
+        .iter()
+        .filter(move |it| (MATERIAL_SHARE..=0.5).contains(&share(it)) && it.task_us >= 1_000_000);
+    material.map(|stage| (stage, stages.iter().filter(|other| other.id != stage.id).collect()))
+}
+
+fn unusual_cpu(run: &Observed) -> Option<Finding> {
+    let judged = each_and_others(run).filter_map(|(stage, others)| {
+        let sum = |of: fn(&StageUsage) -> u64| others.iter().map(|it| of(it) as f64).sum::<f64>();
+        let (own, task_us) = (stage.own_cores_per_task()?, sum(|it| it.task_us));
+        let rest = sum(|it| it.cpu_us.own()) / task_us;
+        let is_unusual =
+            own.max(rest) >= UNUSUAL_FACTOR * own.min(rest) && (own - rest).abs() >= 0.5;
+        is_unusual
+            .then(|| (stage, own, rest, stage.task_us as f64 / (task_us + stage.task_us as f64)))
+    });
+    let (stage, own, rest, share) = judged.max_by_key(|(stage, ..)| stage.task_us)?;
+    let text = format!(
+        "uses {} a task and the rest {}, in {} of the task time. A resource profile of its own \
+         could size it apart.",
+        cores(own),
+        number(rest),
+        percent(share)
+    );
+    Some(finding(FindingKind::UnusualStage, stage.id, &text))
+}
+
+fn unusual_memory(run: &Observed) -> Option<Finding> {
+    each_and_others(run).find_map(|(stage, others)| {
+        let own = f64::from(stage.non_heap_peak_mib?);
+        // Workers keep their memory into later stages, so the usual stage is the middle one.
+        let mut peaks: Vec<u32> =
+            others.iter().filter_map(|other| other.non_heap_peak_mib).collect();
+        peaks.sort_unstable();
+        let usual = f64::from(*peaks.get(peaks.len() / 2)?);
+        let text = format!(
+            "needs {} outside the heap and most others {}: it sets the overhead.",
+            mib(own),
+            mib(usual)
+        );
+        (own >= UNUSUAL_FACTOR * usual
+            && own - usual >= 512.0
+            && peaks.last() <= stage.non_heap_peak_mib.as_ref())
+        .then(|| finding(FindingKind::UnusualStage, stage.id, &text))
+    })
+}
