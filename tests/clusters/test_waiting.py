@@ -1,4 +1,7 @@
-"""`explain` tells a run that lacked executors from one that lacked CPU."""
+"""`explain` tells a run that lacked executors from one that lacked CPU.
+
+These need about one free core: on a saturated machine both runs really do wait for one.
+"""
 
 from harness.cgroups import new_cgroup
 from harness.product import corefit_json
