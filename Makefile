@@ -65,10 +65,10 @@ test-helpers: $(JAVA_WORKLOADS)
 	cargo build --locked --package corefit-agent --features faults
 	cp target/debug/libcorefit_agent.so target/libcorefit_agent_faults.so
 
-$(JAVA_WORKLOADS): $(wildcard tests/workloads/java/*.java) | $(SPARK_3)
+$(JAVA_WORKLOADS): $(wildcard tests/*/java/*.java) | $(SPARK_3)
 	rm -rf target/workloads
 	javac --release 8 -proc:none -Xlint:all,-options,-path -Werror -d target/workloads \
-		-cp '$(dir $(SPARK_3))pyspark/jars/*' $^
+		-cp '$(dir $(SPARK_3))pyspark/jars/*' -sourcepath jvm-shim/src/main/java -implicit:none $^
 	jar cf $@ -C target/workloads .
 
 test-clusters: dist spark test-helpers cluster-tools ## Run the tests that need root or servers
@@ -76,7 +76,7 @@ test-clusters: dist spark test-helpers cluster-tools ## Run the tests that need 
 
 bench: ## Measure speed and cost; needs a quiet machine
 
-lint: $(VENV)/.installed ## Check formatting, lints and types
+lint: $(VENV)/.installed $(JAVA_WORKLOADS) ## Check formatting, lints and types
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
 	$(MAVEN) spotless:check test-compile

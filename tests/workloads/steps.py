@@ -12,6 +12,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from pyspark import SparkConf, SparkContext, TaskContext
@@ -65,6 +66,8 @@ def python(context, kind, tasks, seconds):
 
             matrix = numpy.ones((600, 600))
             repeat(lambda: matrix @ matrix)
+        elif kind == "dozing":
+            repeat(lambda: time.sleep(0.05))
         elif kind == "commands":
             repeat(lambda: subprocess.run(["sha256sum"], input=block, capture_output=True))
         else:
@@ -135,6 +138,12 @@ def grow_until_killed(context):
         return 1
 
     return each_task(context, 1, task)
+
+
+def tiny_beside_simulated_executors(context, tasks, batches, executors):
+    with ThreadPoolExecutor() as pool:
+        replay = pool.submit(context._jvm.corefit.SimulatedExecutors.replay, batches, executors)
+        return {**tiny(context, tasks), "refusals": replay.result()}
 
 
 def release_neighbour(context):

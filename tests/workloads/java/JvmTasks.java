@@ -60,8 +60,14 @@ public final class JvmTasks {
         // Long enough for every executor to be given one such task.
         Thread.sleep(1000);
         break;
+      case "grow heap":
+        for (int mib = 0; mib < amount; mib++) {
+          HELD.add(new byte[(1 << 20) - 64]);
+          Thread.sleep(1);
+        }
+        break;
       case "idle threads":
-        for (int started = 0; started < amount; started++) {
+        while (ManagementFactory.getThreadMXBean().getThreadCount() < amount) {
           Thread idle = new Thread(JvmTasks::wakeEverySecond);
           idle.setDaemon(true);
           idle.start();

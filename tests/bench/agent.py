@@ -1,0 +1,192 @@
+"""What the agent costs. Give the names of some parts to run only those."""
+
+import base64
+import contextlib
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from harness.contexts import ONE_EXECUTOR, run_contexts, write_plan
+from harness.product import AGENT_JAR
+from harness.scrub import PLAIN_LOG
+from harness.servers import wait_until
+from harness.spark import JAVA_WORKLOADS, QUICK_JVM, SPARK_4
+from harness.watchdog import executors
+
+REPEATS = int(os.environ.get("REPEATS", 5))
+TINY_TASKS = 40_000
+STEADY_S = 30
+VARIANTS = {
+    "nothing": {"spark.plugins": ""},
+    "corefit": {},
+    "spark-metrics": {
+        "spark.plugins": "",
+        "spark.executor.processTreeMetrics.enabled": "true",
+        "spark.executor.metrics.pollingInterval": "100ms",
+    },
+}
+# Student's t for a 95% interval, by degrees of freedom.
+T_95 = [None, 12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26]
+
+
+def hooks(_):
+    classes = f"{AGENT_JAR}:{JAVA_WORKLOADS}:{SPARK_4.home}/jars/*"
+    output = subprocess.check_output(["java", "-cp", classes, "corefit.HookBench"], text=True)
+    hooks_ns, clocks_ns = map(int, output.split())
+    print(f"both hooks: {hooks_ns / 1000:.2f} µs, {hooks_ns / clocks_ns:.1f} x two clock reads")
+
+
+def thread_cpu_s(process, name_prefix=""):
+    total_ns = 0
+    for thread in Path(f"/proc/{process.pid}/task").iterdir():
+        with contextlib.suppress(OSError):
+            if (thread / "comm").read_text().startswith(name_prefix):
+                total_ns += int((thread / "schedstat").read_text().split()[0])
+    return total_ns / 1e9
+
+
+def wait_for(file):
+    return ["shell", f"until [ -e {file} ]; do sleep 0.2; done"]
+
+
+def steady(folder):
+    """Five executors side by side, each with eight Python workers that wake 20 times a second."""
+    dozing = ["python", "dozing", 8, STEADY_S + 15]
+    fixed_heap = {"spark.executor.extraJavaOptions": "-Xms1g -XX:+AlwaysPreTouch"}
+    cases = {name: ({**conf, **fixed_heap}, 100, dozing) for name, conf in VARIANTS.items()}
+    cases["corefit-1000-threads"] = (fixed_heap, 1000, dozing)
+    growing = ["jvm", "grow heap", 1, 14 << 10]
+    cases["corefit-20-gib-heap"] = ({"spark.executor.memory": "20g"}, 100, growing)
+    go, end = folder / "go", folder / "end"
+    conf = {**PLAIN_LOG, "spark.driver.extraJavaOptions": QUICK_JVM}
+    with contextlib.ExitStack() as stack:
+        drivers = []
+        for name, (case_conf, threads, work) in cases.items():
+            ready = ["shell", f"touch {folder}/{name}.ready"]
+            warm_up = [["jvm", "idle threads", 1, threads], ["python", "sleep", 8, 1]]
+            steps = [*warm_up, ready, wait_for(go), work, wait_for(end)]
+            plan = write_plan(folder / name, {name: {"conf": case_conf, "steps": steps}})
+            words = ["--jars", f"{AGENT_JAR},{JAVA_WORKLOADS}", *plan]
+            options = {"conf": conf, "master": "local-cluster[1,8,20480]", "env": {"CASE": name}}
+            drivers.append(stack.enter_context(SPARK_4.started(folder / name, *words, **options)))
+        wait_until(lambda: len(list(folder.glob("*.ready"))) == len(cases), "the executors", 300)
+        jvms = {jvm.environ()["CASE"]: jvm for jvm in executors()}
+        go.touch()
+        time.sleep(8)
+
+        def read():
+            return {
+                name: (thread_cpu_s(jvm, "corefit-"), thread_cpu_s(jvm))
+                for name, jvm in jvms.items()
+            }
+
+        before = read()
+        time.sleep(STEADY_S)
+        after = read()
+        print("executor                threads  corefit's threads  whole JVM  resident")
+        for name in cases:
+            own, whole = (
+                100 * (b - a) / STEADY_S for a, b in zip(before[name], after[name], strict=True)
+            )
+            mib = jvms[name].memory_info().rss >> 20
+            print(f"{name:24}{jvms[name].num_threads():7}{own:18.2f}%{whole:10.2f}%{mib:6} MiB")
+        end.touch()
+        for driver in drivers:
+            driver.wait(120)
+
+
+def agent_lines(events):
+    (log,) = [path for path in events.iterdir() if path.name[0] != "."]
+    return [line for line in log.read_text().splitlines(True) if "CorefitEvent" in line[:40]]
+
+
+def batches(line):
+    """The JVM's id and the bytes of each batch in an event."""
+    rest = base64.b64decode(json.loads(line)["records"])
+    while rest:
+        length = 13 + int.from_bytes(rest[9:13], "little")
+        yield rest[1:9], rest[:length]
+        rest = rest[length:]
+
+
+def executor_batches(lines):
+    everything = [batch for line in lines for batch in batches(line)]
+    driver = next(jvm for jvm, batch in everything if b"\x06driver" in batch)
+    return [batch for jvm, batch in everything if jvm != driver]
+
+
+def interval(values, baseline):
+    """The mean of paired differences, and its 95% interval, in percent."""
+    changes = [100 * (value / base - 1) for value, base in zip(values, baseline, strict=True)]
+    mean = statistics.mean(changes)
+    half = T_95[min(len(changes) - 1, 9)] * statistics.stdev(changes) / len(changes) ** 0.5
+    return f"{mean:+.1f}% ({mean - half:+.1f} to {mean + half:+.1f})"
+
+
+def slowdown(folder):
+    """Each context has a new executor. The order turns, and the first context warms the driver."""
+    steps = [["tiny", 2], ["sql", 200_000_000], ["tiny", TINY_TASKS]]
+    names = list(VARIANTS)
+    cases = {"warm-up": {"steps": [["sql", 1000], ["tiny", TINY_TASKS // 2]]}}
+    for turn in range(REPEATS):
+        for name in names[turn % 3 :] + names[: turn % 3]:
+            cases[f"{name}-{turn}"] = {"conf": VARIANTS[name], "steps": steps}
+    jvm = {"spark.driver.extraJavaOptions": "", "spark.executor.extraJavaOptions": ""}
+    conf = {**PLAIN_LOG, **jvm, "spark.log.level": "WARN", "spark.driver.memory": "4g"}
+    options = {"conf": conf, "master": "local-cluster[1,2,2048]", "timeout_s": 3600}
+    contexts = run_contexts(SPARK_4, folder, cases, **options)
+    for step, job in [(1, "SQL aggregate"), (2, f"{TINY_TASKS} tiny tasks")]:
+        seconds = {
+            name: [contexts[f"{name}-{turn}"].results[step]["wall_s"] for turn in range(REPEATS)]
+            for name in names
+        }
+        print(f"{job}: {statistics.median(seconds['nothing']):.1f} s with nothing")
+        for name in names[1:]:
+            print(f"  {name}: {interval(seconds[name], seconds['nothing'])}")
+    context = contexts["corefit-0"]
+    tasks, size = context.run["agent"]["tasks_measured"], sum(map(len, agent_lines(context.events)))
+    print(f"log growth: {size / tasks:.0f} bytes a task, over {tasks} tasks, everything included")
+
+
+def driver(folder):
+    """One executor's records, replayed as 2,000 executors' while the driver runs tiny tasks."""
+    one = {
+        "real": {"steps": [["tiny", 40], ["jvm", "one thread", 1, 200], ["shell", "sleep 6"]] * 3}
+    }
+    options = {
+        "conf": {**PLAIN_LOG, "spark.log.level": "WARN"},
+        "master": "local-cluster[1,2,2048]",
+    }
+    real = run_contexts(SPARK_4, folder / "real", one, **options)["real"]
+    replayed = [base64.b64encode(it).decode() for it in executor_batches(agent_lines(real.events))]
+    many = {"many": {"steps": [["tiny_beside_simulated_executors", 10_000, replayed, 2000]]}}
+    context = run_contexts(SPARK_4, folder / "many", many, **options)["many"]
+    agent, sent = context.run["agent"], 2000 * real.run["agent"]["tasks_measured"] + 10_000
+    print(
+        f"2,000 simulated executors: {agent['tasks_measured']} of {sent} task records logged, "
+        f"{agent['records_lost']} lost, {context.results[0]['refusals']} batches sent again; "
+        f"Spark's own task ends: {context.run['task_attempts']} of 10000, "
+        f"{context.output.count('Dropping event')} warnings of dropped events"
+    )
+
+
+def growth(folder):
+    """The agent's lines during a minute in one long task, and during two minutes without any."""
+    log_size = ["shell", f"grep -h CorefitEvent {folder}/growth/* | wc -c"]
+    busy = [["total"], ["python", "dozing", 1, 6], log_size, ["python", "dozing", 1, 60], log_size]
+    idle = [["shell", "sleep 20"], log_size, ["shell", "sleep 120"], log_size]
+    cases = {"growth": {"steps": [*busy, *idle]}}
+    contexts = run_contexts(SPARK_4, folder, cases, conf=PLAIN_LOG, master=ONE_EXECUTOR)
+    a, b, c, d = (int(it) for it in contexts["growth"].results if isinstance(it, str) and it)
+    print(f"log growth, executor and driver: {b - a} bytes a busy minute, {(d - c) // 2} idle")
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["hooks", "steady", "slowdown", "driver", "growth"]:
+        with tempfile.TemporaryDirectory() as folder:
+            globals()[part](Path(folder))
