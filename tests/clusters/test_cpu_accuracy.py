@@ -14,7 +14,7 @@ from harness.spark import SPARK_4
 
 WORKLOADS = {
     "sql": [["sql", 50_000_000]],
-    "gc": [["jvm", "garbage", 1, 1500], ["jvm", "brief threads", 1, 1000]],
+    "gc": [["jvm", "sleep", 1, 1], ["jvm", "garbage", 1, 1500], ["jvm", "brief threads", 1, 1000]],
     "udf": [["sql", 300_000, True]],
     "numpy": [["total"], ["python", "numpy", 1, 1.5]],
     "piped": [["piped", 2], ["python", "commands", 1, 1]],
@@ -77,7 +77,7 @@ def cpu_error(measured, name):
     (executor,) = contexts[name].run["agent"]["executors"]
     until_s = executor["start_ms"] / 1000 + executor["measured_seconds"]
     true_s = numpy.interp(until_s, *zip(*history[name], strict=True))
-    print(f"{name}: {executor['cpu_seconds']:.2f} s, cgroup {true_s:.2f} s")
+    print(f"{name}: {executor['cpu_seconds']:.3f} s, cgroup {true_s:.3f} s")
     return executor["cpu_seconds"] / true_s - 1
 
 
@@ -101,7 +101,8 @@ def kind_s(context, own, kind):
 @pytest.mark.parametrize("company", ["alone", "shared"])
 def test_each_kind_agrees_with_the_workloads_own_clocks(measured, company):
     gc, numeric, piped = (measured[0][f"{name}-{company}"] for name in ["gc", "numpy", "piped"])
-    (garbage,), (brief,) = gc.results
+    # The first task loads classes before it reads its clock.
+    _, (garbage,), (brief,) = gc.results
     assert kind_s(gc, garbage, "task_threads") == pytest.approx(garbage["task_threads"], abs=0.15)
     assert kind_s(gc, garbage, "gc") > 0.1
     by_kind = gc.run["agent"]["cpu_seconds_by_kind"]
