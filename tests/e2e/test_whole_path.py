@@ -114,7 +114,9 @@ def test_the_report_fits_a_screen(first):
 
 def test_gauges_reach_sparks_metrics_sinks(folder, first):
     (series,) = (folder / "metrics").glob("*.0.plugin.corefit.CorefitPlugin.cpuSeconds.csv")
-    last_value = float(series.read_text().split()[-1].split(",")[1])
+    values = [line.split(",")[1] for line in series.read_text().split()[1:]]
+    # A sink's last report comes after the agent has stopped.
+    last_value = float([value for value in values if value != "NaN"][-1])
     assert 0.5 < last_value / first.run["agent"]["executor_cpu_seconds"] <= 1.001
 
 
