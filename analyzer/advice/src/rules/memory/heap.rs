@@ -142,12 +142,10 @@ fn cut(subject: Subject, now: &Container, all: &[Seen], fraction: f64, least: f6
     }
     let sound = history.sound().filter_map(|run| seen(subject, run, now));
     let sound: Vec<f64> = sound.map(|seen| seen.used_mib).collect();
-    let margin = margin(sound.len());
+    let was_cut = all.iter().any(|seen| seen.heap_mib > current);
+    // A narrower margin alone does not cut a heap twice.
+    let margin = margin(if was_cut { 1 } else { sound.len() });
     let with_margin = |mib: f64| mib * (1.0 + margin);
-    // Each run is judged at its own heap, or cuts would compound in collections.
-    let largest = all.iter().map(|seen| seen.heap_mib).fold(0.0, f64::max);
-    let was_cut = all.iter().filter(|seen| seen.heap_mib < largest);
-    let collects_more = was_cut.clone().any(|seen| seen.gc_share > ADDED_GC_SHARE);
     let direct = history.runs.iter().filter_map(|run| subject.peaks(run, |_| None));
     let unmeasured = history.runs.iter().filter(|run| !is_measured(run));
     let wanted = (all.iter().map(|seen| seen.needs_mib(margin, fraction)))
@@ -176,7 +174,7 @@ fn cut(subject: Subject, now: &Container, all: &[Seen], fraction: f64, least: f6
     );
     let most = if is_live { Confidence::High } else { Confidence::Medium };
     let wish = Wish::new(wanted, cut_confidence(&sound).min(most), reason);
-    (!collects_more && is_worth_cutting(current, wish.mib as f64)).then_some(wish)
+    is_worth_cutting(current, wish.mib as f64).then_some(wish)
 }
 
 /// A JVM does not start with a heap under its `-Xms`, and needs more than its young generation.

@@ -211,9 +211,15 @@ fn settings(
         leave_out(draft, recommend(subject, heap_key, now.heap_mib, &wish));
     }
     let heap_mib = heap.as_ref().map_or(now.heap_mib, |wish| wish.mib);
-    let mut overhead = outside::wish(draft, subject, now, heap_mib)
+    let wanted = outside::wish(draft, subject, now, heap_mib);
+    let mut overhead = (wanted.clone())
         .and_then(|wish| allowed(draft, &overhead_key, now.overhead_mib, wish))
         .and_then(|wish| part_of(wish, now.overhead_mib, overhead_share));
+    // Unused heap is all that stands behind an overhead which may not grow enough.
+    if wanted.is_some_and(|wish| wish.mib > overhead.as_ref().map_or(now.overhead_mib, |it| it.mib))
+    {
+        heap.take_if(|wish| wish.mib < now.heap_mib);
+    }
     if let Some(wish) = overhead.take_if(|wish| leaves_out && is_doubtful(wish, now.overhead_mib)) {
         leave_out(draft, recommend(subject, &overhead_key, now.overhead_mib, &wish));
     }

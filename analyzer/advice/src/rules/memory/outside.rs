@@ -147,18 +147,24 @@ fn measured(draft: &mut Draft, subject: Subject, now: &Container, heap_mib: u64)
         let confidence = if current + added < peak { Confidence::High } else { Confidence::Medium };
         return Some(Wish::new(wanted, confidence, reason));
     }
+    let logged = logged_rss_mib(subject).into_iter().map(|rss| rss * (1.0 + margin) - added);
+    let wanted = logged.map(|total| total - heap_mib as f64).fold(wanted, f64::max);
     let wish = Wish::new(wanted, cut_confidence(&sound), reason);
     // A later run without the agent may have needed more, unseen.
     let may_cut = history.may_cut() && peak_of(history.latest()).is_some();
     (may_cut && is_worth_cutting(current, wish.mib as f64)).then_some(wish)
 }
 
-/// Spark's RSS includes the heap, so it shows only that a whole container is nearly full.
-fn logged(subject: Subject, now: &Container, heap_mib: u64) -> Option<Wish> {
+/// Of the runs without the agent.
+fn logged_rss_mib(subject: Subject) -> Vec<f64> {
     let unmeasured =
         subject.history.runs.iter().filter(|run| subject.peaks(run, |_| None).is_none());
-    let peaks: Vec<f64> =
-        unmeasured.filter_map(|run| subject.logged(run).tree_rss_bytes).map(as_mib).collect();
+    unmeasured.filter_map(|run| subject.logged(run).tree_rss_bytes).map(as_mib).collect()
+}
+
+/// Spark's RSS includes the heap, so it shows only that a whole container is nearly full.
+fn logged(subject: Subject, now: &Container, heap_mib: u64) -> Option<Wish> {
+    let peaks = logged_rss_mib(subject);
     let rss = peaks.iter().copied().reduce(f64::max)?;
     let rest = (heap_mib + now.off_heap_mib + now.python_mib) as f64;
     let margin = margin(peaks.len());

@@ -1,0 +1,88 @@
+use corefit_advice::{Error, Prediction, Prices, Question, predict};
+use corefit_allocation::Cluster;
+use corefit_run::agent::summary::WindowBin;
+use corefit_run::summary::RunSummary;
+
+use crate::generated::*;
+
+fn ask(run: &RunSummary, question: Question) -> Prediction {
+    predict(run, &Cluster::default(), &question).unwrap()
+}
+
+fn on_cores(run: &RunSummary, cores: f64) -> f64 {
+    ask(run, Question { executor_cpu_guarantee: Some(cores), ..Question::default() })
+        .predicted_active_seconds
+        .round()
+}
+
+fn setting(key: &str, value: &str) -> Question {
+    Question { settings: vec![(key.to_owned(), value.to_owned())], ..Question::default() }
+}
+
+#[test]
+fn time_follows_cpu_slots_and_executors() {
+    let run = Sketch::on(KUBERNETES).run();
+    assert_eq!([8.0, 4.0, 2.0].map(|cores| on_cores(&run, cores)), [600.0, 600.0, 1200.0]);
+    let questions = [
+        Question::default(),
+        Question { executors: Some(8), ..Question::default() },
+        Question { executors: Some(400), ..Question::default() },
+        setting("spark.executor.instances", "2"),
+        setting("spark.executor.cores", "8"),
+        setting("spark.task.cpus", "2"),
+        setting(REQUEST, "1"),
+    ];
+    let times = questions.map(|question| ask(&run, question).predicted_active_seconds.round());
+    assert_eq!(times, [600.0, 300.0, 60.0, 1200.0, 300.0, 1200.0, 2400.0]);
+}
+
+#[test]
+fn bursts_are_throttled_though_the_mean_fits() {
+    let mut run = Sketch { cores_per_task: 0.5, ..Sketch::on(KUBERNETES) }.run();
+    let windows = &mut run.agent.as_mut().unwrap().stages[0].windows;
+    let half = WindowBin { windows: windows[0].windows / 2, ..windows[0] };
+    *windows = vec![half, WindowBin { cpu_us: 0, ..half }];
+    assert_eq!(on_cores(&run, 2.0), 900.0);
+}
+
+#[test]
+fn a_single_wave_ends_with_its_slowest_executor() {
+    let mut run = Sketch { waves: 1, cores_per_task: 0.25, ..Sketch::on(KUBERNETES) }.run();
+    let stage = &mut run.agent.as_mut().unwrap().stages[0];
+    let heavy = WindowBin { windows: 600, ..stage.windows[0] };
+    let light = WindowBin { cpu_us: 0, ..heavy };
+    stage.windows = vec![heavy, WindowBin { windows: 1800, ..light }];
+    stage.heaviest_executors = vec![vec![heavy], vec![light], vec![light], vec![light]];
+    assert_eq!(on_cores(&run, 1.0), 240.0);
+}
+
+#[test]
+fn a_throttled_run_is_predicted_both_ways() {
+    let run = Sketch { quota_cores: Some(2.0), ..Sketch::on(KUBERNETES) }.run();
+    assert_eq!(
+        [1.0, 2.0, 3.0, 9.0].map(|cores| on_cores(&run, cores)),
+        [2400.0, 1200.0, 800.0, 600.0]
+    );
+}
+
+#[test]
+fn driver_only_time_does_not_stretch_and_idle_time_is_paid_for() {
+    let mut run = Sketch { idle_ms: 3_000_000, ..Sketch::on(KUBERNETES) }.run();
+    run.active_ms += 100_000;
+    assert_eq!(on_cores(&run, 2.0), 1300.0);
+    let prices = Some(Prices { core_hour: 0.5, gib_hour: 0.1 });
+    let hour = ask(&run, Question { prices, ..Question::default() }).predicted.unwrap();
+    assert_eq!((hour.core_hours, hour.gib_hours, hour.money), (16.0, 20.0, Some(10.0)));
+}
+
+#[test]
+fn what_the_run_cannot_show_is_said() {
+    let plain = Sketch { has_agent: false, ..Sketch::on(KUBERNETES) }.run();
+    let capped = ask(&plain, setting(REQUEST, "1"));
+    assert!(capped.predicted_high_seconds.is_none() && capped.warnings[0].contains("lower bound"));
+    let run = Sketch::on(KUBERNETES).run();
+    assert!(ask(&run, setting(HEAP, "2g")).warnings[0].contains("is not predicted"));
+    assert!(ask(&run, setting(LIMIT, "4")).warnings[0].contains("processor count"));
+    let impossible = predict(&run, &Cluster::default(), &setting("spark.task.cpus", "5"));
+    assert!(matches!(impossible, Err(Error::Rejected(_))));
+}

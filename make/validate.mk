@@ -1,0 +1,13 @@
+# Runs real jobs under real limits, to check the predictions and the advice. See docs/validation.md.
+
+# Kept out of the venv, since Spark runs Python UDFs another way once it finds pyarrow.
+VALIDATE_PACKAGES := $(TOOLS)/validate-packages/.installed
+
+.PHONY: validate
+
+$(VALIDATE_PACKAGES): tests/validate/requirements.txt | $(VENV)/.installed
+	$(PYTHON) -m pip install --quiet --upgrade --target $(@D) -r $<
+	touch $@
+
+validate: dist $(SPARK_4) $(VALIDATE_PACKAGES) ## Check the advice by running jobs again; needs root and an hour
+	PYTHONPATH=tests $(PYTHON) -m validate $(ARGS)

@@ -1,0 +1,1 @@
+"""Checks predictions and advice against real runs. `make validate` starts it."""

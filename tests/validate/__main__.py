@@ -1,0 +1,41 @@
+"""Makes the runs that are missing, and reports on all that are there."""
+
+import argparse
+import itertools
+import os
+import sys
+from pathlib import Path
+
+from harness.product import ROOT
+from validate import plan, report
+from validate.rig import rig
+from validate.workloads import TEN
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="validate", description=__doc__)
+    numbers = [workload.number for workload in TEN]
+    parser.add_argument("--workloads", type=int, nargs="+", choices=numbers, default=numbers)
+    parser.add_argument("--slots", type=int, nargs="+", choices=[1, 2], default=[1, 2])
+    parser.add_argument("--kinds", nargs="+", choices=plan.KINDS, default=plan.KINDS)
+    parser.add_argument("--repeats", type=int, default=3, help="0 only reports")
+    parser.add_argument("--folder", type=Path, default=ROOT / "target" / "validate")
+    options = parser.parse_args()
+    folder = options.folder.resolve()
+    workloads = [workload for workload in TEN if workload.number in options.workloads]
+    # Every other kind of run is derived from one of these.
+    kinds = {*options.kinds, "unlimited", *(["killed"] if "cured" in options.kinds else [])}
+    runs = plan.pending(folder / "runs", workloads, options.slots, kinds, options.repeats)
+    if first := next(runs, None):
+        if os.geteuid() != 0:
+            sys.exit("validate: CPU quotas need root")
+        with rig(folder / "rig") as ready:
+            for run in itertools.chain([first], runs):
+                plan.make(ready, *run)
+    text, is_met = report.render(folder / "runs", workloads)
+    print(text)
+    sys.exit(0 if is_met else 3)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,96 @@
+"""Which runs to make, in which order. A later one may depend on an earlier one's result."""
+
+import json
+import statistics
+from dataclasses import asdict
+
+from validate.results import REQUEST, Series, advice, container_mib, cores
+from validate.rig import Setup
+from validate.workloads import HUNGRY
+
+ADVICE_RUNS = 3
+RULE_MEMORY_FACTOR = 1.15
+
+
+def unlimited(series):
+    return Setup(series.conf)
+
+
+def under_quota(share):
+    def setup(series):
+        first = series.runs("unlimited")[0]
+        return Setup(series.conf, quota_cores=round(first.mean_cores * share, 3))
+
+    return setup
+
+
+def two_executors(series):
+    """Each gets one core, as that is what the smallest machine has for it."""
+    conf = {**series.conf, "spark.cores.max": 2 * series.slots}
+    return Setup(conf, executors=2, quota_cores=1)
+
+
+def advised(series, share=1, after="unlimited"):
+    conf = {**series.conf, **advice(series.runs(after)[:ADVICE_RUNS])}
+    guarantee = cores(conf.get(REQUEST, str(series.slots)))
+    return Setup(conf, quota_cores=round(guarantee * share, 3), limit_mib=container_mib(conf))
+
+
+def defaults(series):
+    return Setup(series.conf, quota_cores=series.slots, limit_mib=container_mib(series.conf))
+
+
+def container_rule(series):
+    """The usual rule for containers: the 95th percentile of CPU, and the memory peak plus 15%."""
+    runs = series.runs("unlimited")[:ADVICE_RUNS]
+    samples = [sample for run in runs for sample in run.cores_each_second]
+    p95 = statistics.quantiles(samples, n=20, method="inclusive")[-1]
+    limit_mib = round(RULE_MEMORY_FACTOR * max(run["peak_mib"] for run in runs))
+    return Setup(series.conf, quota_cores=round(p95, 2), limit_mib=limit_mib)
+
+
+# Within a round, all kinds of one workload run one after another, so that drift hits them alike.
+PREDICTION_KINDS = {
+    "unlimited": unlimited,
+    "quota-75": under_quota(0.75),
+    "quota-50": under_quota(0.5),
+    "two-executors": two_executors,
+}
+ADVICE_KINDS = {
+    "advised": advised,
+    "control": unlimited,
+    "quarter-less": lambda series: advised(series, 0.75),
+    "defaults": defaults,
+    "rule": container_rule,
+}
+KILL_KINDS = {"killed": defaults, "cured": lambda series: advised(series, after="killed")}
+KINDS = [*PREDICTION_KINDS, *ADVICE_KINDS, *KILL_KINDS]
+
+
+def pending(root, workloads, slot_counts, kinds, repeats):
+    """Yields the series, kind, repeat and maker of each run that is not yet on disk."""
+    ten = [Series(root, workload, slots) for workload in workloads for slots in slot_counts]
+    passes = [(PREDICTION_KINDS, ten), (ADVICE_KINDS, ten), (KILL_KINDS, [Series(root, HUNGRY, 1)])]
+    for makers, all_series in passes:
+        for repeat in range(repeats):
+            for series in all_series:
+                for kind, maker in makers.items():
+                    is_done = (series.folder(kind, repeat) / "result.json").exists()
+                    if (
+                        kind in kinds
+                        and not is_done
+                        and (kind, series.slots) != ("two-executors", 2)
+                    ):
+                        yield series, kind, repeat, maker
+
+
+def make(rig, series, kind, repeat, maker):
+    folder, setup = series.folder(kind, repeat), maker(series)
+    result = {**asdict(setup), **rig.run(series.workload, setup, folder)}
+    unfinished = folder / "result.part"
+    unfinished.write_text(json.dumps(result))
+    unfinished.rename(folder / "result.json")
+    ending = ", killed" if result["killed"] else ""
+    print(
+        f"{folder.parent.name} {folder.name}: {result['active_seconds']:.1f} s{ending}", flush=True
+    )

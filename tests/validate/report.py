@@ -1,0 +1,249 @@
+"""Sets each claim beside what the runs show, as Markdown."""
+
+from statistics import median
+
+from validate.plan import ADVICE_RUNS
+from validate.results import REQUEST, Series, advice, container_mib, cores, heap_mib, mib
+from validate.workloads import HUNGRY
+
+GUARANTEE = "--executor-cpu-guarantee"
+MEDIAN_ERROR, WORST_ERROR = 0.05, 0.15
+PROMISE, SLOWEST = 0.05, 0.10
+MOST_MARGIN, MOST_MOVE = 0.35, 0.10
+AMOUNTS = {REQUEST: cores, "spark.executor.memory": mib, "spark.executor.memoryOverhead": mib}
+
+
+def signed(share):
+    return "" if share is None else f"{share * 100:+.0f}%"
+
+
+def name(series):
+    return f"{series.workload.number} {series.workload.name.replace('_', ' ')}"
+
+
+class Report:
+    def __init__(self):
+        self.lines, self.verdicts = [], []
+
+    def table(self, title, header, rows):
+        if rows:
+            self.lines += [f"### {title}", ""]
+            cells = [header, ["---"] * len(header), *rows]
+            self.lines += ["| " + " | ".join(map(str, row)) + " |" for row in cells] + [""]
+
+    def claim(self, text, target, figures, summary, is_met):
+        """`figures` are pairs of a series and a figure. Odd and even workloads are judged apart."""
+        halves = [
+            [it for series, it in figures if series.workload.number % 2 == odd] for odd in (1, 0)
+        ]
+        if figures:
+            cells = [
+                summary(half) + ("" if is_met(half) else " **missed**") if half else ""
+                for half in halves
+            ]
+            self.verdicts.append(
+                ([text, target, *cells], all(is_met(half) for half in halves if half))
+            )
+
+    def errors(self, text, figures, most_median=None, most_worst=None):
+        def summary(half):
+            return f"median {median(map(abs, half)):.1%}, worst {max(map(abs, half)):.1%}"
+
+        def is_met(half):
+            sizes = [abs(error) for error in half]
+            return median(sizes) <= (most_median or 1e9) and max(sizes) <= (most_worst or 1e9)
+
+        bounds = [("median", most_median), ("worst", most_worst)]
+        target = ", ".join(f"{word} {most:.0%}" for word, most in bounds if most) or "none"
+        self.claim(text, target, figures, summary, is_met)
+
+
+def error(sources, flags, actual_seconds):
+    """Each prediction is from one run. Their median is set against the median of the real runs."""
+    return median(run.predicted_seconds(*flags) for run in sources) / actual_seconds - 1
+
+
+def quotas(report, all_series):
+    rows, model, naive, reverse = [], [], [], []
+    for series in all_series:
+        free = series.runs("unlimited")
+        for kind in ("quota-75", "quota-50"):
+            if not (capped := series.runs(kind)):
+                continue
+            quota, actual = capped[0]["quota_cores"], series.seconds(kind)
+            simple = median(max(run["active_seconds"], run.cpu_seconds / quota) for run in free)
+            model.append((series, error(free, [GUARANTEE, quota], actual)))
+            naive.append((series, simple / actual - 1))
+            reverse.append((series, error(capped, [GUARANTEE, 1000], series.seconds("unlimited"))))
+            times = [f"{seconds:.1f}" for seconds in (series.seconds("unlimited"), actual)]
+            errors = [signed(figures[-1][1]) for figures in (model, naive, reverse)]
+            rows.append([name(series), series.slots, f"{quota:.2f}", len(capped), *times, *errors])
+    header = ["Workload", "Slots", "Quota", "Runs", "Unlimited, s", "Capped, s"]
+    report.table("Time under a quota", [*header, "corefit", "Naive", "Reverse"], rows)
+    report.errors("Time under a quota, from an unlimited run", model, MEDIAN_ERROR, WORST_ERROR)
+    report.errors("The same by max(time, CPU ÷ quota)", naive)
+    report.errors("Unlimited time, from a throttled run", reverse)
+
+
+def shapes(report, all_series):
+    rows, slots, executors = [], [], []
+    for series in (series for series in all_series if series.slots == 1):
+        two_slots = ["--conf", "spark.executor.cores=2", "--conf", "spark.cores.max=2"]
+        questions = [
+            (slots, Series(series.root, series.workload, 2), "unlimited", two_slots),
+            (executors, series, "two-executors", ["--executors", 2, GUARANTEE, 1]),
+        ]
+        cells = []
+        for figures, real, kind, flags in questions:
+            if actual := real.seconds(kind):
+                figures.append((series, error(series.runs("unlimited"), flags, actual)))
+            cells += (
+                [len(real.runs(kind)), f"{actual:.1f}", signed(figures[-1][1])]
+                if actual
+                else [0, "", ""]
+            )
+        rows.append([name(series), f"{series.seconds('unlimited'):.1f}", *cells])
+    header = [
+        "Workload",
+        "One slot, s",
+        "Runs",
+        "Two slots, s",
+        "Error",
+        "Runs",
+        "Two executors, s",
+    ]
+    report.table("Other slots and executors", [*header, "Error"], rows)
+    report.errors("Two slots, from one", slots, most_worst=WORST_ERROR)
+    report.errors("Two executors, from one", executors, most_worst=WORST_ERROR)
+
+
+def slowdown(series, kind):
+    """Against the unlimited runs that were interleaved with them, and the earlier ones."""
+    seconds = series.seconds(kind)
+    return seconds and seconds / series.seconds("unlimited", "control") - 1
+
+
+def largest_move(series):
+    """From the first advice to the second, which also sees a run made under the first."""
+    (first, *_), runs = series.runs("advised"), series.runs("unlimited")[:ADVICE_RUNS]
+    defaults = {
+        REQUEST: str(series.slots),
+        "spark.executor.memory": "1g",
+        "spark.executor.memoryOverhead": "384m",
+    }
+    before = {**defaults, **first["conf"]}
+    after = {**before, **advice([*runs, first])}
+    return max((read(after[key]) / read(before[key]) - 1 for key, read in AMOUNTS.items()), key=abs)
+
+
+def advised(report, all_series):
+    rows, slower, kills, tight, margins, moves = [], [], [], [], [], []
+    for series in all_series:
+        if not (runs := series.runs("advised")):
+            continue
+        conf, free = runs[0]["conf"], series.runs("unlimited")[:ADVICE_RUNS]
+        peak_mib = max(run["peak_mib"] - heap_mib(run["conf"]) for run in free)
+        outside_mib = container_mib(conf) - heap_mib(conf)
+        kills += [(series, run["killed"]) for run in runs]
+        slower += [(series, share)] if (share := slowdown(series, "advised")) is not None else []
+        tight += [(series, less)] if (less := slowdown(series, "quarter-less")) is not None else []
+        margins += [(series, outside_mib / peak_mib - 1)] if len(free) == ADVICE_RUNS else []
+        moves.append((series, largest_move(series)))
+        cpu = [runs[0]["quota_cores"], len(runs), signed(share), signed(less)]
+        memory = [
+            heap_mib(conf),
+            f"{peak_mib:.0f}",
+            outside_mib,
+            signed(outside_mib / peak_mib - 1),
+        ]
+        rows.append([name(series), series.slots, *cpu, *memory, signed(moves[-1][1])])
+    header = ["Workload", "Slots", "Cores", "Runs", "Slower", "A quarter less", "Heap, MiB"]
+    header += ["Peak outside", "Advised outside", "Above", "Second round"]
+    report.table("The advice, applied", header, rows)
+
+    def at_most(text, figures, most, size=lambda share: share):
+        def worst(half):
+            return max(map(size, half))
+
+        report.claim(
+            text,
+            f"{most:.0%}",
+            figures,
+            lambda half: f"worst {worst(half):.1%}",
+            lambda half: worst(half) <= most,
+        )
+
+    report.claim(
+        "Killed under the advice",
+        "none",
+        kills,
+        lambda half: f"{sum(half)} of {len(half)} runs",
+        lambda half: not any(half),
+    )
+    at_most("Slower than unlimited under the advice", slower, SLOWEST)
+    report.claim(
+        "Slower on a quarter less CPU",
+        f"over {PROMISE:.0%}",
+        tight,
+        lambda half: f"least {min(half):.1%}",
+        lambda half: min(half) > PROMISE,
+    )
+    at_most("Advised outside the heap, above the peak", margins, MOST_MARGIN)
+    at_most("Moved by a second round", moves, MOST_MOVE, abs)
+
+
+def cost(run):
+    return run["active_seconds"] * (run["quota_cores"] + run["limit_mib"] / 1024 / 8)
+
+
+def side_by_side(report, all_series):
+    rows = []
+    for series in all_series:
+        kinds = ("advised", "defaults", "rule")
+        if not all(series.runs(kind) for kind in kinds):
+            continue
+        row = [name(series), series.slots]
+        for kind in kinds:
+            runs = series.runs(kind)
+            passed = [run for run in runs if not run["killed"]]
+            killed = [f"{len(runs) - len(passed)} of {len(runs)} killed"] if passed != runs else []
+            went = (
+                [f"{series.seconds(kind):.1f} s", f"cost {median(map(cost, passed)):.1f}"]
+                if passed
+                else []
+            )
+            row.append(", ".join(went + killed))
+        rows.append(row)
+    report.table(
+        "Side by side",
+        ["Workload", "Slots", "corefit", "Spark's defaults", "p95 and peak + 15%"],
+        rows,
+    )
+
+
+def cure(report, series):
+    killed, cured = series.runs("killed"), series.runs("cured")
+    figures = [
+        (series, before["killed"] and not after["killed"])
+        for before, after in zip(killed, cured, strict=False)
+    ]
+    report.claim(
+        "Killed by default, and passes after one round",
+        "all",
+        figures,
+        lambda half: f"{sum(half)} of {len(half)} runs",
+        all,
+    )
+
+
+def render(root, workloads):
+    """Returns the text, and whether every claim that has runs is met."""
+    all_series = [Series(root, workload, slots) for slots in (1, 2) for workload in workloads]
+    all_series = [series for series in all_series if series.runs("unlimited")]
+    details, summary = Report(), Report()
+    for section in (quotas, shapes, advised, side_by_side):
+        section(details, all_series)
+    cure(details, Series(root, HUNGRY, 1))
+    header = ["Claim", "Target", "Odd workloads", "Even workloads"]
+    summary.table("Claims", header, [row for row, _ in details.verdicts])
+    return "\n".join(summary.lines + details.lines), all(is_met for _, is_met in details.verdicts)

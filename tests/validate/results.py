@@ -1,0 +1,110 @@
+"""The finished runs on disk, and what corefit says of them."""
+
+import bisect
+import json
+import statistics
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import psutil
+
+from harness.product import corefit_json
+
+REQUEST = "spark.kubernetes.executor.request.cores"
+DEFAULT_OVERHEAD_MIB = 384
+NODE = ["--node-cores", psutil.cpu_count()]
+
+
+def mib(size):
+    return int(size[:-1]) * {"m": 1, "g": 1024}[size[-1]]
+
+
+def cores(quantity):
+    return int(quantity[:-1]) / 1000 if quantity.endswith("m") else float(quantity)
+
+
+def heap_mib(conf):
+    return mib(conf.get("spark.executor.memory", "1g"))
+
+
+def container_mib(conf):
+    overhead = conf.get("spark.executor.memoryOverhead", f"{DEFAULT_OVERHEAD_MIB}m")
+    return heap_mib(conf) + mib(overhead) + mib(conf.get("spark.memory.offHeap.size", "0m"))
+
+
+@dataclass
+class Run:
+    folder: Path
+
+    @property
+    def log(self):
+        return self.folder / "log"
+
+    @cached_property
+    def result(self):
+        return json.loads((self.folder / "result.json").read_text())
+
+    def __getitem__(self, key):
+        return self.result[key]
+
+    def cpu_seconds_by(self, time_s):
+        samples = self["cpu_samples"]
+        place = min(max(bisect.bisect(samples, [time_s]), 1), len(samples) - 1)
+        (from_s, before), (to_s, after) = samples[place - 1 : place + 1]
+        return before + (after - before) * min(max((time_s - from_s) / (to_s - from_s), 0), 1)
+
+    @property
+    def cpu_seconds(self):
+        """By the cgroup's counter, while jobs ran."""
+        by = self.cpu_seconds_by
+        return sum(by(end) - by(start) for start, end in self["job_spans"])
+
+    @property
+    def mean_cores(self):
+        return self.cpu_seconds / self["active_seconds"]
+
+    @property
+    def cores_each_second(self):
+        start, end = self["job_spans"][0][0], self["job_spans"][-1][1]
+        by = self.cpu_seconds_by
+        return [by(start + second + 1) - by(start + second) for second in range(int(end - start))]
+
+    def predicted_seconds(self, *flags):
+        return corefit_json("whatif", self.log, *NODE, *flags)["predicted_active_seconds"]
+
+
+@dataclass
+class Series:
+    """One workload with one number of slots."""
+
+    root: Path
+    workload: object
+    slots: int
+
+    def folder(self, kind, repeat):
+        return self.root / f"{self.workload.name}-{self.slots}" / f"{kind}-{repeat}"
+
+    def runs(self, kind):
+        pattern = self.folder(kind, "[0-9]*") / "result.json"
+        return [
+            Run(path.parent) for path in sorted(self.root.glob(str(pattern.relative_to(self.root))))
+        ]
+
+    def seconds(self, *kinds):
+        """The median of the runs that were not killed."""
+        times = [
+            run["active_seconds"] for kind in kinds for run in self.runs(kind) if not run["killed"]
+        ]
+        return statistics.median(times) if times else None
+
+    @property
+    def conf(self):
+        slots = {"spark.executor.cores": self.slots, "spark.cores.max": self.slots}
+        return {**self.workload.conf, **slots}
+
+
+def advice(runs):
+    """The settings that corefit recommends after `runs`."""
+    analysis = corefit_json("analyze", *(run.log for run in runs), *NODE)
+    return {one["key"]: one["value"] for one in analysis["recommendations"]}
