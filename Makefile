@@ -8,6 +8,8 @@ SPARK_4 := $(TOOLS)/spark-4.3.0/.installed
 MAVEN := mvn --batch-mode --quiet --file jvm-shim/pom.xml
 NATIVES := target/jar-natives
 JAVA_WORKLOADS := target/workloads.jar
+JAVA_FORMAT := $(TOOLS)/google-java-format-1.28.0-all-deps.jar
+JAVA_SOURCES = $$(find jvm-shim/src tests -name '*.java')
 
 .PHONY: help prerequisites dist analyzer jar spark demo test test-rust test-java test-spark \
 	test-helpers cluster-tools test-clusters bench lint format
@@ -65,7 +67,7 @@ test-helpers: $(JAVA_WORKLOADS)
 	cargo build --locked --package corefit-agent --features faults
 	cp target/debug/libcorefit_agent.so target/libcorefit_agent_faults.so
 
-$(JAVA_WORKLOADS): $(wildcard tests/*/java/*.java) | $(SPARK_3)
+$(JAVA_WORKLOADS): $(wildcard tests/workloads/java/*.java tests/bench/java/*.java) | $(SPARK_3)
 	rm -rf target/workloads
 	javac --release 8 -proc:none -Xlint:all,-options,-path -Werror -d target/workloads \
 		-cp '$(dir $(SPARK_3))pyspark/jars/*' -sourcepath jvm-shim/src/main/java -implicit:none $^
@@ -76,16 +78,23 @@ test-clusters: dist spark test-helpers cluster-tools ## Run the tests that need 
 
 bench: ## Measure speed and cost; needs a quiet machine
 
-lint: $(VENV)/.installed $(JAVA_WORKLOADS) ## Check formatting, lints and types
+# The newest that runs on JDK 17.
+$(JAVA_FORMAT): | prerequisites
+	mvn --batch-mode --quiet org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy \
+		-Dartifact=com.google.googlejavaformat:google-java-format:1.28.0:jar:all-deps \
+		-DoutputDirectory=$(TOOLS)
+
+lint: $(VENV)/.installed $(JAVA_FORMAT) $(JAVA_WORKLOADS) ## Check formatting, lints and types
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
-	$(MAVEN) spotless:check test-compile
+	java -jar $(JAVA_FORMAT) --dry-run --set-exit-if-changed $(JAVA_SOURCES)
+	$(MAVEN) test-compile
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
 
-format: $(VENV)/.installed ## Format all code
+format: $(VENV)/.installed $(JAVA_FORMAT) ## Format all code
 	cargo fmt --all
-	$(MAVEN) spotless:apply
+	java -jar $(JAVA_FORMAT) --replace $(JAVA_SOURCES)
 	$(PYTHON) -m ruff format
 
 include $(wildcard make/*.mk)

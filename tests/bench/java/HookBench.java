@@ -17,7 +17,8 @@ public final class HookBench {
 
   public static void main(String[] unused) throws Exception {
     DriverHalf driver = new DriverHalf();
-    Agent agent = Agent.start(new SparkConf(), "bench", "1", new Settings(), driver, driver.warnings);
+    Agent agent =
+        Agent.start(new SparkConf(), "bench", "1", new Settings(), driver, driver.warnings);
     TaskContext$.MODULE$.setTaskContext(TaskContext$.MODULE$.empty());
     ExecutorHalf hooks = new ExecutorHalf();
     ThreadMXBean threads = ManagementFactory.getThreadMXBean();

@@ -15,7 +15,9 @@ public final class Idle {
     try (JavaSparkContext spark = new JavaSparkContext(new SparkConf())) {
       if (arguments.length > 1) {
         var executor =
-            new ExecutorResourceRequests().cores(Integer.parseInt(arguments[1])).memory(arguments[2]);
+            new ExecutorResourceRequests()
+                .cores(Integer.parseInt(arguments[1]))
+                .memory(arguments[2]);
         var profile = new ResourceProfileBuilder().require(executor).build();
         spark.parallelize(List.of(1), 1).withResources(profile).countAsync();
       }

@@ -9,8 +9,10 @@ import org.apache.spark.deploy.SparkSubmit;
 /** Runs spark-submit once for each line of tab-separated arguments, to save starting a JVM. */
 public final class Submitter {
   public static void main(String[] arguments) throws Exception {
-    try (Socket test = new Socket(InetAddress.getLoopbackAddress(), Integer.parseInt(arguments[0]))) {
-      var lines = new BufferedReader(new InputStreamReader(test.getInputStream(), StandardCharsets.UTF_8));
+    try (Socket test =
+        new Socket(InetAddress.getLoopbackAddress(), Integer.parseInt(arguments[0]))) {
+      var lines =
+          new BufferedReader(new InputStreamReader(test.getInputStream(), StandardCharsets.UTF_8));
       var answers = new PrintStream(test.getOutputStream(), true, StandardCharsets.UTF_8);
       for (String line; (line = lines.readLine()) != null; ) {
         // A client-mode submission leaves its settings behind as system properties.

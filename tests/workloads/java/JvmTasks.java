@@ -20,7 +20,10 @@ public final class JvmTasks {
 
   /** For each task: its id, then seconds on the wall, on its thread and on its other threads. */
   public static List<String> run(JavaSparkContext spark, String kind, int tasks, int amount) {
-    return spark.parallelize(Collections.nCopies(tasks, kind), tasks).map(it -> task(it, amount)).collect();
+    return spark
+        .parallelize(Collections.nCopies(tasks, kind), tasks)
+        .map(it -> task(it, amount))
+        .collect();
   }
 
   public static long runTiny(JavaSparkContext spark, int tasks) {
@@ -78,7 +81,13 @@ public final class JvmTasks {
     }
     double wallS = (System.nanoTime() - startNs) / 1e9;
     double threadS = (cpuNs() - startCpuNs) / 1e9;
-    return TaskContext.get().taskAttemptId() + " " + wallS + " " + threadS + " " + helpersNs.get() / 1e9;
+    return TaskContext.get().taskAttemptId()
+        + " "
+        + wallS
+        + " "
+        + threadS
+        + " "
+        + helpersNs.get() / 1e9;
   }
 
   private static long cpuNs() {

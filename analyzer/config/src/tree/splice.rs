@@ -91,7 +91,10 @@ impl Tree {
                 // A mapping written here would hide all of the merged one.
                 None if depth + 1 < path.len() && is_inherited() => return Err(SHARED),
                 None => {
-                    return Ok((id, self.addition(id, &path[depth..], &scalar(value, as_integer))?));
+                    return Ok((
+                        id,
+                        self.addition(id, &path[depth..], &scalar(value, as_integer))?,
+                    ));
                 }
             };
         }
