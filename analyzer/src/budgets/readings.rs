@@ -97,10 +97,9 @@ pub fn memory_headroom(run: &RunSummary, allocation: &Allocation) -> Reading {
             tightest = Some((free, evidence));
         }
     }
-    let killed = memory_kills(run);
-    let doubt = (killed > 0).then(|| {
-        format!("After {} for memory, the true peak is unknown.", counted(killed, "kill"))
-    });
+    let killed = memory_kills(run) + unexplained_kills(run);
+    let doubt = (killed > 0)
+        .then(|| format!("After {}, the true peak is unknown.", counted(killed, "kill")));
     match (tightest, agent(run)) {
         (Some((free, evidence)), Some(agent)) => Reading {
             value: Some(free),
@@ -119,14 +118,18 @@ fn memory_kills(run: &RunSummary) -> u64 {
     logged.max(agent(run).and_then(|agent| agent.all_executors.oom_kills).unwrap_or(0))
 }
 
+/// The kernel and YARN kill for memory with this signal, and the log does not clear these.
+fn unexplained_kills(run: &RunSummary) -> u64 {
+    let losses = run.executors.iter().filter_map(|executor| executor.loss.as_ref());
+    losses
+        .filter(|loss| loss.cause == LossCause::Unknown && loss.exit_code == Some(SIGKILL))
+        .count() as u64
+}
+
 pub fn kills(run: &RunSummary) -> Reading {
     let kills = memory_kills(run);
-    let losses = run.executors.iter().filter_map(|executor| executor.loss.as_ref());
-    let unexplained =
-        losses.filter(|loss| loss.cause == LossCause::Unknown && loss.exit_code == Some(SIGKILL));
-    let (value, evidence) = match unexplained.count() as u64 {
+    let (value, evidence) = match unexplained_kills(run) {
         0 => (kills, format!("{} for memory.", counted(kills, "kill"))),
-        // The kernel and YARN kill for memory this way, and the log does not clear these.
         more => {
             let kills_in_words = counted(kills, "kill");
             (

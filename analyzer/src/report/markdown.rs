@@ -3,7 +3,7 @@
 use corefit_advice::Recommendation;
 use corefit_config::write;
 
-use super::analysis::wording::{labels, offer_in_full, stage_cells};
+use super::analysis::wording::{labels, offer_in_full, settings_to_copy, stage_cells, values};
 use super::analysis::{Analysis, stage_rows};
 use super::terminal::{inert, shorten};
 
@@ -22,8 +22,10 @@ pub fn analysis(analysis: &Analysis) -> String {
         let rows = advice.recommendations.iter().map(setting);
         blocks.push(table(["Setting", "Now", "Advised", "Confidence", "Why"], rows));
         blocks.extend(analysis.prediction().map(|sentence| text(&sentence)));
+        let (settings, withheld) = settings_to_copy(advice);
         // Every line starts with a key, so no value can close the fence.
-        blocks.push(format!("```properties\n{}```", write::conf(&advice.settings())));
+        blocks.push(format!("```properties\n{}```", write::conf(&settings)));
+        blocks.extend(withheld.iter().map(|sentence| text(sentence)));
     }
     let figures = analysis.headline().into_iter();
     let rows = figures.map(|row| [row.name.to_owned(), row.measured, row.reserved]);
@@ -44,14 +46,9 @@ pub fn analysis(analysis: &Analysis) -> String {
 }
 
 fn setting(one: &Recommendation) -> [String; 5] {
+    let (current, value) = values(one);
     let confidence = [one.confidence.name()].into_iter().chain(labels(one));
-    [
-        one.key.clone(),
-        one.current.clone().unwrap_or("unset".to_owned()),
-        one.value.clone(),
-        confidence.collect::<Vec<_>>().join(", "),
-        one.reason.clone(),
-    ]
+    [one.key.clone(), current, value, confidence.collect::<Vec<_>>().join(", "), one.reason.clone()]
 }
 
 fn table<const N: usize>(heading: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {

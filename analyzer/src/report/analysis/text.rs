@@ -2,7 +2,7 @@
 
 use corefit_advice::Recommendation;
 
-use super::wording::{labels, offer_in_full, stage_cells};
+use super::wording::{labels, offer_in_full, stage_cells, values};
 use super::{Analysis, stage_rows};
 use crate::report::numbers::count;
 use crate::report::terminal::Align::{Left, Right};
@@ -46,11 +46,10 @@ fn settings(analysis: &Analysis) -> String {
 
 fn setting(one: &Recommendation) -> String {
     let confidence = format!("{} confidence", one.confidence.name());
+    let (current, value) = values(one);
     let change = format!(
-        "{}  {} -> {}  ({})",
+        "{}  {current} -> {value}  ({})",
         one.key,
-        one.current.as_deref().unwrap_or("unset"),
-        one.value,
         [vec![confidence.as_str()], labels(one)].concat().join(", ")
     );
     paragraph("  ", &change) + &paragraph("      ", &one.reason)

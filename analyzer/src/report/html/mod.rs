@@ -18,6 +18,8 @@ use super::analysis::{Analysis, wording};
 use super::terminal::inert;
 
 const SHOWN_SENTENCES: usize = 50;
+const RESIZE_GANG: &str = "The job's YuniKorn task groups must get the pods' new sizes too. \
+    corefit recommend and corefit apply do that.";
 
 #[derive(Template)]
 #[template(path = "analysis/report.html")]
@@ -25,6 +27,8 @@ struct Report<'a> {
     analysis: &'a Analysis<'a>,
     tiles: Vec<opening::Tile>,
     forms: Vec<opening::Form>,
+    /// What the forms lack.
+    caveats: Vec<String>,
     findings: Vec<&'a String>,
     warnings: Vec<String>,
     cpu: Option<Chart>,
@@ -40,10 +44,15 @@ pub fn analysis(analysis: &Analysis) -> String {
     let mut warnings: Vec<String> = analysis.warnings().take(SHOWN_SENTENCES).cloned().collect();
     let more = analysis.warnings().count() - warnings.len();
     warnings.extend((more > 0).then(|| format!("{more} more are in the JSON report")));
+    let (settings, mut caveats) = wording::settings_to_copy(analysis.advice);
+    if analysis.run().settings.keys().any(|key| key.ends_with("yunikorn.apache.org/task-groups")) {
+        caveats.push(RESIZE_GANG.to_owned());
+    }
     render(&Report {
         analysis,
         tiles: opening::tiles(analysis),
-        forms: opening::forms(analysis),
+        forms: opening::forms(analysis, &settings),
+        caveats,
         findings: analysis.findings(),
         warnings,
         cpu: over_time::cpu(analysis),

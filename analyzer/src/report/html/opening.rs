@@ -30,9 +30,11 @@ pub fn tiles(analysis: &Analysis) -> Vec<Tile> {
         && !advice.recommendations.is_empty()
     {
         let predicted = |name, share: f64, [from, to]: [String; 2]| Tile {
-            figure: format!("{:+}%", (share * 100.0).round() + 0.0).replace('-', "−"),
+            figure: format!("{:+}%", (share * 100.0).round() + 0.0)
+                .replace('-', "−")
+                .replace("+0%", "0%"),
             name,
-            detail: format!("{from} → {to} a run"),
+            detail: format!("{from} → {to}"),
         };
         tiles.push(predicted(
             "predicted cost",
@@ -64,8 +66,7 @@ pub fn tiles(analysis: &Analysis) -> Vec<Tile> {
 }
 
 /// The forms that are common on the job's manager.
-pub fn forms(analysis: &Analysis) -> Vec<Form> {
-    let settings = analysis.advice.settings();
+pub fn forms(analysis: &Analysis, settings: &[Setting]) -> Vec<Form> {
     let mut writers: Vec<(&str, Writer)> = vec![
         ("spark-defaults.conf", write::conf),
         ("spark-submit", write::submit),
@@ -76,7 +77,7 @@ pub fn forms(analysis: &Analysis) -> Vec<Form> {
         Manager::Yarn => writers.extend([("EMR", write::emr as Writer), ("Livy", write::livy)]),
         Manager::Standalone | Manager::Local => {}
     }
-    writers.into_iter().map(|(name, write)| Form { name, text: write(&settings) }).collect()
+    writers.into_iter().map(|(name, write)| Form { name, text: write(settings) }).collect()
 }
 
 pub fn offer_conf(offer: &Offer) -> String {

@@ -10,6 +10,8 @@ use super::chart::{Axis, Chart, Layer, amount, steps};
 use crate::report::analysis::{Analysis, KIND_NAMES};
 use crate::report::numbers::{duration, percent};
 
+const SIGKILL: i32 = 137;
+
 type MemoryKind = (&'static str, &'static str, fn(&SpanMemory) -> u32);
 
 /// The heap comes last, so that what the overhead must cover can be read off the axis.
@@ -124,11 +126,13 @@ pub fn cpu(analysis: &Analysis) -> Option<Chart> {
     chart.rule("now", request, cores("request", request));
     limit.inspect(|limit| chart.rule("limit", *limit, cores("limit", *limit)));
     advised.inspect(|advised| chart.rule("advised", *advised, cores("advised", *advised)));
+    let was_throttled = timeline.iter().any(|span| span.throttled_executor_ms > 0.0);
     chart.caption = format!(
         "The mean of one executor, in steps of {} s. {}{}",
         amount(length_ms / 1e3),
         match limit {
-            Some(_) => "Bars from the top show when the limit held it back.",
+            Some(_) if was_throttled => "Bars from the top show when the limit held it back.",
+            Some(_) => "No throttling was seen.",
             None => "No limit is known, so it could use more than it requested.",
         },
         profiles_caveat(run)
@@ -199,17 +203,21 @@ pub fn executors(analysis: &Analysis) -> Option<Chart> {
 }
 
 fn mark_losses(chart: &mut Chart, run: &RunSummary, clock: &Clock) {
-    let (mut kills, mut others) = (Vec::new(), Vec::new());
+    let (mut kills, mut signals, mut others) = (Vec::new(), Vec::new(), Vec::new());
     for executor in &run.executors {
         let Some((loss, removed_ms)) = executor.loss.as_ref().zip(executor.removed_ms) else {
             continue;
         };
         match loss.cause {
             LossCause::Memory(_) => kills.push(clock.seconds(removed_ms)),
+            LossCause::Unknown if loss.exit_code == Some(SIGKILL) => {
+                signals.push(clock.seconds(removed_ms))
+            }
             LossCause::Deliberate => {}
             _ => others.push(clock.seconds(removed_ms)),
         }
     }
-    chart.moments("moment lost", "killed or lost otherwise", &others);
+    chart.moments("moment lost", "lost", &others);
+    chart.moments("moment kill", "killed by SIGKILL", &signals);
     chart.moments("moment kill", "killed for memory", &kills);
 }
