@@ -1,6 +1,7 @@
 //! The command line: one module a command.
 
 mod advice;
+mod agent;
 mod analyze;
 mod apply;
 mod check;
@@ -8,6 +9,7 @@ mod cluster;
 mod completions;
 mod explain;
 mod export;
+mod fleet;
 mod input;
 mod output;
 mod recommend;
@@ -33,8 +35,10 @@ enum Command {
     Check(check::Args),
     Whatif(whatif::Args),
     Explain(explain::Args),
+    Fleet(fleet::Args),
     Export(export::Args),
     Completions(completions::Args),
+    Agent(agent::Args),
 }
 
 /// Exits with 0 when done, 1 on unusable input, 2 (through clap) on a usage error and 3 on a failed
@@ -48,6 +52,8 @@ pub fn run() -> ExitCode {
         Command::Analyze(args) => analyze::run(args),
         Command::Export(args) => export::run(args),
         Command::Whatif(args) => whatif::run(args),
+        Command::Fleet(args) => fleet::run(args),
+        Command::Agent(args) => agent::run(args),
         Command::Explain(args) => explain::run(args),
     };
     match result {

@@ -4,6 +4,7 @@ pub mod analysis;
 pub mod check;
 pub mod diff;
 pub mod explain;
+pub mod fleet;
 pub mod html;
 pub mod markdown;
 pub mod numbers;

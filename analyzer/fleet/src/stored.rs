@@ -1,0 +1,158 @@
+//! A run's summary as a file. These files are users' history, so every release must read them.
+//!
+//! ```text
+//! corefit-summary 1\n   the format's version
+//! 16 bytes              XXH3-128 of all that follows, little-endian
+//! MessagePack           the Head
+//! zstd of MessagePack   the RunSummary
+//! ```
+//!
+//! Fields are stored by name. One that is added needs `#[serde(default)]` or an `Option`, and
+//! nothing else. Renaming a field, or changing its meaning, needs a new version.
+
+use std::io::{BufRead, Read};
+
+use corefit_run::summary::RunSummary;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::Fingerprint;
+
+const MAGIC: &str = "corefit-summary ";
+const VERSION: u32 = 1;
+const ZSTD_LEVEL: i32 = 1;
+const RELEASE: &str = env!("CARGO_PKG_VERSION");
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Error {
+    #[error("it has format {0}, and this corefit reads up to {VERSION}: upgrade corefit")]
+    Newer(u32),
+    #[error("it is damaged: delete it, or restore it from a backup")]
+    Damaged,
+}
+
+/// Where a summary came from.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    /// The log as a listing names it: an absolute path or a URL.
+    pub log: String,
+    /// Changes when the log does. `None` where the store cannot tell, as for a pipe.
+    pub stamp: Option<Fingerprint>,
+    /// An archive may hold several runs.
+    pub runs_in_log: usize,
+    pub place_in_log: usize,
+}
+
+/// What a pass needs to know without decoding the summary.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Head {
+    /// The release of corefit that read the log.
+    pub release: String,
+    pub origin: Origin,
+    /// Equal for all copies and all states of one run.
+    pub run: Fingerprint,
+    pub complete: bool,
+    pub events_missing: bool,
+    pub task_attempts: u64,
+    pub end_ms: Option<i64>,
+}
+
+impl Head {
+    pub fn new(origin: Origin, summary: &RunSummary) -> Self {
+        let application = &summary.application;
+        let run = match (&application.id, application.start_ms) {
+            (Some(id), Some(start_ms)) => Fingerprint::of(&(id, &application.attempt_id, start_ms)),
+            (_, start_ms) => Fingerprint::of(&(&origin.log, origin.place_in_log, start_ms, ())),
+        };
+        Self {
+            release: RELEASE.to_owned(),
+            origin,
+            run,
+            complete: application.complete,
+            events_missing: summary.events_missing,
+            task_attempts: summary.tasks.attempts,
+            end_ms: application.end_ms,
+        }
+    }
+
+    /// Relative to the cache. It holds the version, so that no release replaces a later one's.
+    pub fn file_name(&self) -> String {
+        let key = Fingerprint::of(&(&self.origin.log, self.run)).to_string();
+        format!("{}/{}.v{VERSION}", &key[..2], &key[2..])
+    }
+
+    /// Another release may find more in the same log.
+    pub fn is_of_this_release(&self) -> bool {
+        self.release == RELEASE
+    }
+
+    /// Orders the copies of one run by how much of it they show.
+    pub fn fullness(&self) -> impl Ord + use<> {
+        (self.complete, !self.events_missing, self.task_attempts, self.end_ms)
+    }
+
+    /// Whether the log has lost events since `earlier`, as it does when it is compacted.
+    pub fn shows_less_than(&self, earlier: &Self) -> bool {
+        (self.events_missing || !self.complete) && self.fullness() < earlier.fullness()
+    }
+}
+
+pub fn encode(head: &Head, summary: &RunSummary) -> Vec<u8> {
+    let mut content = rmp_serde::to_vec_named(head).expect("plain data can be encoded");
+    content.extend(pack(summary));
+    let checksum = Fingerprint::of_bytes(&content).0.to_le_bytes();
+    [format!("{MAGIC}{VERSION}\n").as_bytes(), &checksum, &content].concat()
+}
+
+/// Reads no more than it must, and so checks nothing.
+pub fn peek(mut file: impl BufRead) -> Result<Head, Error> {
+    read_checksum(&mut file)?;
+    rmp_serde::from_read(file).map_err(|_| Error::Damaged)
+}
+
+/// A whole file whose checksum is right.
+pub struct Checked<'a> {
+    pub checksum: Fingerprint,
+    pub head: Head,
+    packed_summary: &'a [u8],
+}
+
+impl<'a> Checked<'a> {
+    pub fn new(mut file: &'a [u8]) -> Result<Self, Error> {
+        let checksum = read_checksum(&mut file)?;
+        if checksum != Fingerprint::of_bytes(file) {
+            return Err(Error::Damaged);
+        }
+        let head = rmp_serde::from_read(&mut file).map_err(|_| Error::Damaged)?;
+        Ok(Self { checksum, head, packed_summary: file })
+    }
+
+    pub fn summary(&self) -> Result<RunSummary, Error> {
+        unpack(self.packed_summary)
+    }
+}
+
+fn read_checksum(file: &mut impl BufRead) -> Result<Fingerprint, Error> {
+    let mut line = String::new();
+    file.take(64).read_line(&mut line).map_err(|_| Error::Damaged)?;
+    match line.strip_prefix(MAGIC).and_then(|number| number.trim_end().parse().ok()) {
+        Some(VERSION) => {}
+        Some(newer) if newer > VERSION => return Err(Error::Newer(newer)),
+        _ => return Err(Error::Damaged),
+    }
+    let mut checksum = [0; 16];
+    file.read_exact(&mut checksum).map_err(|_| Error::Damaged)?;
+    Ok(Fingerprint(u128::from_le_bytes(checksum)))
+}
+
+pub fn pack(value: &impl Serialize) -> Vec<u8> {
+    let plain = rmp_serde::to_vec_named(value).expect("plain data can be encoded");
+    let mut compressor = zstd::bulk::Compressor::new(ZSTD_LEVEL).expect("the level is valid");
+    compressor.include_checksum(true).expect("zstd has checksums");
+    compressor.compress(&plain).expect("the buffer is as large as zstd asks")
+}
+
+pub fn unpack<T: DeserializeOwned>(packed: &[u8]) -> Result<T, Error> {
+    let plain = zstd::decode_all(packed).map_err(|_| Error::Damaged)?;
+    rmp_serde::from_slice(&plain).map_err(|_| Error::Damaged)
+}

@@ -1,0 +1,197 @@
+//! `corefit fleet`.
+
+mod cache;
+mod listing;
+mod memo;
+mod pass;
+mod reading;
+mod steps;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::{Context, ensure};
+use corefit_advice::{Options, advise};
+use corefit_allocation::{Cluster, Job, allocate, waiting};
+use corefit_fleet::{Fleet, JobAdvice, JobRuns, group};
+use rayon::prelude::*;
+
+use self::cache::{Cache, CacheArgs, write_whole};
+use self::memo::Memo;
+use self::pass::Pass;
+use self::steps::Step;
+use super::advice::AdviceArgs;
+use super::output;
+use crate::report::analysis::Analysis;
+use crate::report::fleet::{self as report, Report};
+use crate::report::html;
+use crate::report::numbers::count;
+
+const SPARK_JOB: &str = include_str!("../../../../python/corefit/fleet_job.py");
+const EXAMPLES: &str = "Examples:
+  corefit fleet /var/log/spark/apps
+  corefit fleet s3://logs/spark --days 30 --format html -o fleet.html --settings settings/
+  corefit fleet --spark-job > fleet_job.py";
+
+/// Rank many jobs by what they could save, and size the cluster's defaults and queues.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, mut_arg("same_job", |flag| flag.hide(true)))]
+pub struct Args {
+    /// Folders of event logs, on this machine or in a store, or a History Server's URL
+    #[arg(value_name = "DIR", required_unless_present_any = ["spark_job", "step"])]
+    locations: Vec<OsString>,
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// Write to this file. With HTML, each job's own report goes in a folder beside it
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Write each job's settings to a file in this folder, in spark-defaults.conf form
+    #[arg(long, value_name = "DIR")]
+    settings: Option<PathBuf>,
+    /// Count only runs that ended in the last N days [default: all history]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    days: Option<u32>,
+    /// How many rows each list of the text has. The other formats have all
+    #[arg(long, value_name = "N", default_value = "10", value_parser = clap::value_parser!(u32).range(1..))]
+    top: u32,
+    #[command(flatten)]
+    cache: CacheArgs,
+    /// Print a PySpark job that does this command's reading on executors
+    #[arg(long, exclusive = true)]
+    spark_job: bool,
+    #[arg(long, value_enum, hide = true)]
+    step: Option<Step>,
+    #[command(flatten)]
+    advice: AdviceArgs,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, PartialEq)]
+enum Format {
+    Text,
+    Json,
+    Csv,
+    Html,
+}
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    match args.step {
+        _ if args.spark_job => output::write_result(SPARK_JOB, None),
+        Some(Step::Read) => steps::read(),
+        Some(Step::Keep) => steps::keep(&args.cache.open()?),
+        _ if args.locations.is_empty() => anyhow::bail!("name a folder of event logs"),
+        Some(Step::Plan) => steps::plan(&args.locations, &args.cache.open()?),
+        None => rank(&args),
+    }
+}
+
+fn rank(args: &Args) -> anyhow::Result<()> {
+    let options = args.advice.options();
+    ensure!(!options.same_job, "--same-job is for corefit analyze: here, set spark.corefit.job");
+    let file = args.output.as_deref();
+    output::refuse_to_replace(file, &args.locations)?;
+    let cluster = args.advice.cluster.load()?;
+    let cache = args.cache.open()?;
+    let pages = match file {
+        Some(file) if args.format == Format::Html => Some(pages_folder(file)),
+        None if args.format == Format::Html => {
+            output::warn("the page links to each job's own report only if it is written with -o");
+            None
+        }
+        _ => None,
+    };
+    // Found out now, and not after an hour of reading.
+    for folder in [pages.as_deref(), args.settings.as_deref(), file.and_then(Path::parent)] {
+        let Some(folder) = folder else { continue };
+        std::fs::create_dir_all(folder)
+            .with_context(|| format!("cannot make {}", folder.display()))?;
+    }
+
+    let listing = listing::list(&args.locations, &cache)?;
+    let (unread_count, unchanged_count) = (listing.unread.len(), listing.unchanged_count);
+    let mut memo = Memo::load(&cache, listing.scope, &cluster, &options);
+    let known = std::mem::take(&mut memo.runs);
+    let pass = pass::gather(listing, &cache, &cluster, known, args.days.map(days_ago_ms))?;
+    let logs = count(unread_count as u64, "new or changed log");
+    output::complain(&format!("read {logs}; {unchanged_count} unchanged"));
+    if let Some(first) = pass.unreadable.first() {
+        ensure!(!pass.runs.is_empty(), "found no run: {}", first.error);
+        let logs = count(pass.unreadable.len() as u64, "unreadable log");
+        output::warn(&format!("left out {logs}, starting with {}", first.path));
+    }
+
+    let adviser = Adviser { pass: &pass, cache: &cache, cluster: &cluster, options: &options };
+    let advise = |job| {
+        let advice = match memo.advice.get(&Memo::key(&job)).filter(|_| pages.is_none()) {
+            Some(advice) => advice.clone(),
+            None => adviser.advise(&job, pages.as_deref())?,
+        };
+        Ok((job, advice))
+    };
+    let jobs = group(&pass.runs).into_par_iter().with_max_len(1).map(advise);
+    let jobs = jobs.collect::<anyhow::Result<Vec<_>>>()?;
+    memo.save(&pass.runs, &jobs);
+
+    let fleet = Fleet::new(&jobs, options.prices);
+    let unadvised: Vec<_> = fleet.jobs.iter().filter(|job| !job.advised).collect();
+    if let Some(first) = unadvised.first() {
+        ensure!(unadvised.len() < fleet.jobs.len(), "{}", first.verdict);
+        let jobs = count(unadvised.len() as u64, "job");
+        output::warn(&format!("{jobs}, starting with {}: {}", first.name, first.verdict));
+    }
+    if let Some(folder) = &args.settings {
+        for job in &fleet.jobs {
+            write(&folder.join(format!("{}.conf", job.id)), &report::settings_file(job))?;
+        }
+    }
+    let report = Report { fleet: &fleet, unreadable: &pass.unreadable };
+    let text = match args.format {
+        Format::Text => report::text(&report, args.top as usize),
+        Format::Json => report::json(&report),
+        Format::Csv => report::csv(&report),
+        Format::Html => report::html(&report, pages.as_deref().and_then(Path::file_name)),
+    };
+    output::write_result(&text, file)
+}
+
+struct Adviser<'a> {
+    pass: &'a Pass,
+    cache: &'a Cache,
+    cluster: &'a Cluster,
+    options: &'a Options,
+}
+
+impl Adviser<'_> {
+    /// Also writes the job's own report, if there is a folder for `pages`.
+    fn advise(&self, job: &JobRuns, pages: Option<&Path>) -> anyhow::Result<JobAdvice> {
+        let load = |summary| self.cache.load(&self.pass.heads[summary]);
+        let runs = job.evidence().iter().map(load).collect::<anyhow::Result<Vec<_>>>()?;
+        let advice = match advise(&runs, self.cluster, self.options) {
+            Ok(advice) => advice,
+            Err(error) => return Ok(JobAdvice::none(&error)),
+        };
+        if let Some(folder) = pages {
+            let run = &runs[advice.current_run];
+            let allocation = &allocate(&Job::from_run(run), self.cluster, &[])?;
+            let analysis =
+                Analysis { runs: &runs, advice: &advice, allocation, waiting: &waiting(run) };
+            write(&folder.join(format!("{}.html", job.file_stem())), &html::analysis(&analysis))?;
+        }
+        Ok(JobAdvice::new(&advice, &runs))
+    }
+}
+
+/// `fleet-jobs` for `fleet.html`.
+fn pages_folder(file: &Path) -> PathBuf {
+    file.with_file_name(format!("{}-jobs", file.file_stem().unwrap_or_default().display()))
+}
+
+fn days_ago_ms(days: u32) -> i64 {
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    now.as_millis() as i64 - i64::from(days) * 86_400_000
+}
+
+fn write(path: &Path, text: &str) -> anyhow::Result<()> {
+    write_whole(path, text.as_bytes(), false)
+        .with_context(|| format!("cannot write {}", path.display()))
+}

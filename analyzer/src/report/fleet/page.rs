@@ -1,0 +1,53 @@
+//! The fleet as one HTML file.
+
+use std::ffi::OsStr;
+
+use askama::Template;
+use corefit_fleet::{Fleet, Job};
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+
+use super::sections::{self, Cell, Section, figure};
+use super::{Report, Unreadable};
+use crate::report::html::render;
+
+const SHOWN_WAITS: usize = 50;
+
+#[derive(Template)]
+#[template(path = "fleet.html")]
+struct Page<'a> {
+    fleet: &'a Fleet,
+    sections: Vec<Section<'a>>,
+    unreadable: &'a [Unreadable],
+    /// As it is written in a URL.
+    folder: Option<String>,
+}
+
+/// `folder` lies beside the page, and holds each job's own report.
+pub fn html(Report { fleet, unreadable }: &Report, folder: Option<&OsStr>) -> String {
+    let mut sections = vec![sections::savings(fleet)];
+    sections.extend(sections::options(fleet));
+    sections.extend([sections::at_risk, sections::defaults, sections::queues].map(|of| of(fleet)));
+    sections.extend(fleet.waits.iter().take(SHOWN_WAITS).map(sections::wait));
+    sections.push(sections::all_jobs(fleet));
+    const ESCAPED: &percent_encoding::AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+    let folder = folder.map(|name| percent_encode(name.as_encoded_bytes(), ESCAPED).to_string());
+    render(&Page { fleet, sections, unreadable, folder })
+}
+
+impl Page<'_> {
+    fn link(&self, job: &Job) -> Option<String> {
+        self.folder.as_ref().filter(|_| job.advised).map(|it| format!("{it}/{}.html", job.id))
+    }
+
+    fn tiles(&self) -> Vec<(String, &'static str)> {
+        let saving = self.fleet.saving;
+        let mut tiles = vec![
+            (figure(saving.core_hours), "core-hours to save"),
+            (figure(saving.gib_hours), "GiB-hours to save"),
+        ];
+        tiles.extend(saving.money.map(|money| (figure(money), "at your prices")));
+        tiles.push((self.fleet.at_risk.len().to_string(), "jobs at risk"));
+        tiles.push((self.fleet.waits.len().to_string(), "runs kept waiting"));
+        tiles
+    }
+}

@@ -1,0 +1,115 @@
+//! Small event logs of runs on YARN, in which every executor is busy from when it arrives.
+
+use serde_json::{Value, json};
+
+/// 2026-03-01T00:00:00Z.
+const EPOCH_MS: i64 = 1_772_323_200_000;
+
+/// The driver has 1 core and 2 GiB, and each executor 2 cores and 4 GiB.
+#[derive(Clone)]
+pub struct Run {
+    pub name: String,
+    pub user: &'static str,
+    pub start_minute: i64,
+    pub minutes: i64,
+    pub executors: i64,
+    /// How long all executors but the first take to arrive.
+    pub late_minutes: i64,
+    /// Why the first executor goes, just before the end.
+    pub loss: Option<&'static str>,
+    pub settings: Vec<(&'static str, &'static str)>,
+}
+
+impl Run {
+    pub fn new(name: &str, start_minute: i64) -> Self {
+        Self {
+            name: name.to_owned(),
+            user: "etl",
+            start_minute,
+            minutes: 10,
+            executors: 1,
+            late_minutes: 0,
+            loss: None,
+            settings: Vec::new(),
+        }
+    }
+
+    pub fn set(mut self, key: &'static str, value: &'static str) -> Self {
+        self.settings.push((key, value));
+        self
+    }
+
+    pub fn id(&self) -> String {
+        format!("application_1_{:04}", self.start_minute)
+    }
+
+    pub fn log(&self) -> String {
+        let at = |minute: i64| EPOCH_MS + (self.start_minute + minute) * 60_000;
+        let (start, end) = (at(0), at(self.minutes));
+        let mut settings = json!({
+            "spark.master": "yarn",
+            "spark.submit.deployMode": "cluster",
+            "spark.driver.memory": "1g",
+            "spark.driver.memoryOverhead": "1g",
+            "spark.executor.cores": "2",
+            "spark.executor.memory": "3g",
+            "spark.executor.memoryOverhead": "1g",
+            "spark.executor.instances": self.executors.to_string(),
+        });
+        for (key, value) in &self.settings {
+            settings[key] = json!(value);
+        }
+        let stage = json!({"Stage ID": 0, "Stage Attempt ID": 0, "Stage Name": "save",
+            "Number of Tasks": 2 * self.executors, "Submission Time": start});
+        let mut events = vec![
+            ("LogStart", json!({"Spark Version": "3.5.1"})),
+            ("EnvironmentUpdate", json!({"Spark Properties": settings})),
+            (
+                "ApplicationStart",
+                json!({"App Name": self.name, "App ID": self.id(), "Timestamp": start,
+                    "User": self.user}),
+            ),
+            ("JobStart", json!({"Job ID": 0, "Submission Time": start, "Stage IDs": [0]})),
+            ("StageSubmitted", json!({"Stage Info": stage})),
+        ];
+        let mut ends = Vec::new();
+        for executor in 1..=self.executors {
+            let (id, from) =
+                (executor.to_string(), at(self.late_minutes * i64::from(executor > 1)));
+            let added =
+                json!({"Timestamp": from, "Executor ID": id, "Executor Info": {"Total Cores": 2}});
+            events.push(("ExecutorAdded", added));
+            for task in [2 * executor - 2, 2 * executor - 1] {
+                let mut event = json!({"Stage ID": 0, "Stage Attempt ID": 0, "Task Info": {
+                    "Task ID": task, "Index": task, "Attempt": 0, "Launch Time": from,
+                    "Executor ID": id, "Finish Time": 0}});
+                events.push(("TaskStart", event.clone()));
+                event["Task Info"]["Finish Time"] = json!(end);
+                event["Task End Reason"] = json!({"Reason": "Success"});
+                event["Task Metrics"] = json!({"Executor Run Time": end - from,
+                    "Executor CPU Time": (end - from) * 800_000});
+                ends.push(("TaskEnd", event));
+            }
+        }
+        events.extend(ends);
+        events.extend(self.loss.map(|reason| {
+            let removed = json!({"Timestamp": end, "Executor ID": "1", "Removed Reason": reason});
+            ("ExecutorRemoved", removed)
+        }));
+        let result = json!({"Result": "JobSucceeded"});
+        events.extend([
+            ("StageCompleted", json!({"Stage Info": stage})),
+            ("JobEnd", json!({"Job ID": 0, "Completion Time": end, "Job Result": result})),
+            ("ApplicationEnd", json!({"Timestamp": end})),
+        ]);
+        let line = |(kind, fields): (&str, Value)| {
+            format!("{{\"Event\":\"SparkListener{kind}\",{}\n", &fields.to_string()[1..])
+        };
+        events.into_iter().map(line).collect()
+    }
+
+    /// As it stands before the first task ends.
+    pub fn unfinished_log(&self) -> String {
+        self.log().split_inclusive('\n').take_while(|line| !line.contains("TaskEnd")).collect()
+    }
+}
