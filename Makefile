@@ -6,6 +6,7 @@ PYTHON := $(VENV)/bin/python
 SPARK_3 := $(TOOLS)/spark-3.5.10/.installed
 SPARK_4 := $(TOOLS)/spark-4.3.0/.installed
 MAVEN := mvn --batch-mode --quiet --file jvm-shim/pom.xml
+RELEASE_BUILD := $(or $(CARGO_TARGET_DIR),target)/release
 NATIVES := target/jar-natives
 JAVA_WORKLOADS := target/workloads.jar
 JAVA_FORMAT := $(TOOLS)/google-java-format-1.28.0-all-deps.jar
@@ -27,13 +28,13 @@ dist: analyzer jar ## Build the analyzer and the agent's jar into dist/
 
 analyzer: prerequisites
 	cargo build --release --locked --package corefit
-	mkdir -p dist && install target/release/corefit dist/corefit
+	mkdir -p dist && install $(RELEASE_BUILD)/corefit dist/corefit
 
 jar: prerequisites
 	cargo build --release --locked --package corefit-agent
 	rm -rf $(NATIVES) jvm-shim/target/classes/corefit/native
 	mkdir -p dist $(NATIVES)/linux-$$(uname -m)
-	cp target/release/libcorefit_agent.so $(NATIVES)/linux-$$(uname -m)/
+	cp $(RELEASE_BUILD)/libcorefit_agent.so $(NATIVES)/linux-$$(uname -m)/
 	$(MAVEN) package -Dmaven.test.skip
 	cp jvm-shim/target/corefit-agent.jar dist/
 
