@@ -65,12 +65,17 @@ def stored(cache):
 def test_measured_runs_give_savings_and_python_defaults(logs):
     fleet = corefit_json("fleet", logs, "--no-cache", "--manager", "kubernetes")
     assert [(job["run_count"], job["runs_with_agent"]) for job in fleet["jobs"]] == [(10, 10)] * 4
-    for job in fleet["jobs"]:
-        assert 0 < job["saving"]["core_hours"] < job["usage"]["core_hours"]
+    own_logs = [log for log in logs.glob("*local-*") if int(log.name.split("-")[1]) % 4 == 0]
+    analysis = corefit_json("analyze", *own_logs, "--manager", "kubernetes")
+    (job,) = [job for job in fleet["jobs"] if job["name"] == "naps-a *"]
+    assert job["saving"]["gib_hours"] > 0
+    for unit in ["core_hours", "gib_hours"]:
+        one_run = analysis["prediction"]["change"][unit]
+        assert job["saving"][unit] == pytest.approx(-10 * one_run, abs=1e-6)
     (defaults,) = fleet["defaults"]
     assert defaults["language"] == "python"
-    run = corefit_json("analyze", logs / "local-1")["runs"][0]
-    assert defaults["overhead_mib"]["default"]["value"] > run["agent"]["non_heap_peak_mib"]
+    overhead_mib = defaults["overhead_mib"]["default"]["value"]
+    assert 0 <= overhead_mib - analysis["needs"]["overhead_mib"] < 64
     cores = defaults["cores_per_task"]
     assert (cores["runs_measured"], cores["lower_bound"]) == (COPIES, False)
 
