@@ -7,6 +7,7 @@ bench-fleet: dist spark ## Time a pass over 10,000 logs
 
 bench: bench-fleet
 
-# Only for a format that no release has written yet. After a release, a new format gets a new file.
+# Remakes the golden summary from LOG, an event log with the agent. Only for a format that no release
+# has written yet: after that, a new format gets a new golden file.
 fleet-golden:
 	GOLDEN_LOG=$(abspath $(LOG)) cargo test --package corefit-fleet --test golden -- --ignored

@@ -38,9 +38,16 @@ $(CROSS_TOOLS):
 		patchelf
 	touch $@
 
+# Debian's arm64 JVM, unpacked for qemu. apt keeps its lists here, and leaves the system's alone.
+$(AARCH64_JAVA): APT = apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 \
+	-o Dir::State="$$PWD/apt" -o Dir::State::status=/dev/null -o Dir::Cache="$$PWD/apt"
 $(AARCH64_JAVA):
-	micromamba create --yes --quiet --prefix $(abspath $(@D)) --channel conda-forge \
-		--platform linux-aarch64 --no-deps openjdk=11 libzlib libgcc libstdcxx
+	rm -rf $(@D) && mkdir -p $(@D)/apt/lists/partial
+	cd $(@D) && $(APT) update && \
+		$(APT) download openjdk-17-jre-headless libc6 libgcc-s1 libstdc++6 zlib1g
+	cd $(@D) && for package in *.deb; do dpkg-deb --extract $$package . || exit; done
+	cd $(@D) && find . -lname '/*' -exec sh -c 'ln -sfnr ".$$(readlink "$$0")" "$$0"' {} ';'
+	rm -r $(@D)/apt $(@D)/*.deb
 	touch $@
 
 # These linkers add their own folder to a library's search path, which patchelf takes out again.

@@ -22,12 +22,13 @@ from harness.spark import AGENT_CONF, QUICK_CONF, SPARK_3
 FOLDER = ROOT / "target" / "bench" / "fleet"
 FEW, MANY = 1_000, 10_000
 RUNS_PER_JOB = 10
+ROUNDS = 21
 # About 2 MB of events.
 JOB = """from pyspark.sql import SparkSession
 spark = SparkSession.builder.config("spark.sql.adaptive.enabled", "false").getOrCreate()
-spark.conf.set("spark.sql.shuffle.partitions", 34)
+spark.conf.set("spark.sql.shuffle.partitions", 38)
 for _ in range(4):
-    rows = spark.range(0, 100_000, numPartitions=34).selectExpr("id % 2000 as key")
+    rows = spark.range(0, 100_000, numPartitions=38).selectExpr("id % 2000 as key")
     rows.groupBy("key").count().write.format("noop").mode("append").save()
 spark.stop()
 """
@@ -68,6 +69,32 @@ def measure(*arguments, cores=None):
     return seconds, kib / 1024, (user + system) / seconds, done.stdout
 
 
+def megabytes(log):
+    return sum(part.stat().st_size for part in log.iterdir()) / 1e6
+
+
+def lengthened(log, folder):
+    """The same events a hundred times over, beside which the costs of each log vanish."""
+    (first,) = log.glob("events_1_*")
+    (folder / "events_1_long").hardlink_to(first)
+    for part in range(2, 102):
+        (folder / f"events_{part}_long").hardlink_to(FOLDER / "rest")
+    return folder
+
+
+def rate_on_one_core(log):
+    """The MB/s of `corefit analyze`, less the time that a process takes to start."""
+    alone = {min(os.sched_getaffinity(0))}
+    seconds = statistics.median(
+        measure("analyze", log, "--manager", "kubernetes", cores=alone)[0]
+        - measure("--version", cores=alone)[0]
+        for _ in range(ROUNDS)
+    )
+    rate = megabytes(log) / seconds
+    print(f"one log of {megabytes(log):.2f} MB on one core, median of {ROUNDS}: {rate:.0f} MB/s")
+    return rate
+
+
 def passes(logs, count):
     """A first pass, and an unchanged second one."""
     with tempfile.TemporaryDirectory(dir=FOLDER) as cache:
@@ -88,23 +115,17 @@ def main():
         write_logs()
     cores = os.sched_getaffinity(0)
     one = FOLDER / "logs" / "0" / "eventlog_v2_local-0"
-    log_mb = sum(part.stat().st_size for part in one.iterdir()) / 1e6
-    print(f"{len(cores)} cores; logs of {log_mb:.2f} MB")
-    # The start of a process is no part of the rate, so it is taken off.
-    alone = {min(cores)}
-    rounds = [
-        measure("analyze", one, "--manager", "kubernetes", cores=alone)[0]
-        - measure("--version", cores=alone)[0]
-        for _ in range(41)
-    ]
-    single_seconds = statistics.median(rounds)
-    print(f"corefit analyze on one log and one core, median of 41: {single_seconds * 1e3:.2f} ms")
+    print(f"{len(cores)} cores")
+    single_rate = rate_on_one_core(one)
+    with tempfile.TemporaryDirectory(dir=FOLDER) as folder:
+        long_rate = rate_on_one_core(lengthened(one, Path(folder)))
     few, _ = passes(FOLDER / "logs" / "0", FEW)
     many, again = passes(FOLDER / "logs", MANY)
 
-    unbounded = float("inf")
+    rate = MANY * megabytes(one) / many[0] / len(cores)
+    print(f"{rate:.0f} MB/s on each core, {rate / long_rate:.2f} of the rate on the long log")
     targets = [
-        ("each core / single log", MANY * single_seconds / len(cores) / many[0], 0.7, unbounded),
+        ("each core / single log", rate / single_rate, 0.7, float("inf")),
         ("peak MiB", max(many[1], again[1]), 0, 256),
         ("second pass, s", again[0], 0, 2),
         ("10,000 / 1,000", many[0] / few[0], 0, 12),

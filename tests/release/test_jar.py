@@ -1,6 +1,5 @@
 """The jar of `make release`."""
 
-import csv
 import re
 import shutil
 import subprocess
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.product import AGENT_JAR, TOOLS, corefit_json, corefit_output
+from harness.product import AGENT_JAR, TOOLS, corefit_json
 
 TASKS = 4
 TASK_CPU_MS = 500
@@ -34,11 +33,8 @@ def test_library_needs_only_glibc_2_17(tmp_path, cpu, machine):
 def emulated_java():
     qemu = shutil.which("qemu-aarch64")
     assert qemu, "qemu-aarch64 is not on the PATH: install Debian's qemu-user"
-    # The C library in this folder is glibc 2.17 itself.
-    system = TOOLS / "cross" / "aarch64-conda-linux-gnu" / "sysroot"
-    home = TOOLS / "jdk-aarch64"
-    libraries = f"LD_LIBRARY_PATH={home.resolve()}/lib"
-    return [qemu, "-L", system, "-E", libraries, home / "lib" / "jvm" / "bin" / "java", "-Xint"]
+    system = (TOOLS / "jdk-aarch64").resolve()
+    return [qemu, "-L", system, system / "usr/lib/jvm/java-17-openjdk-arm64/bin/java", "-Xint"]
 
 
 @pytest.mark.parametrize("architecture", ["amd64", "aarch64"])
@@ -52,9 +48,10 @@ def test_library_measures_tasks(tmp_path, architecture):
     assert subprocess.check_output(command, text=True, timeout=300) == f"{architecture}\n"
 
     (ring,) = tmp_path.rglob("*.ring")
-    agent = corefit_json("analyze", ring)["runs"][0]["agent"]
+    (run,) = corefit_json("analyze", ring)["runs"]
+    agent = run["agent"]
     assert (agent["tasks_measured"], agent["records_lost"]) == (TASKS, 0)
     assert agent["non_heap_peak_mib"] > 0
-    rows = csv.DictReader(corefit_output("export", ring).splitlines())
-    own_cpu_ms = [float(row["own_cpu_ms"]) for row in rows]
-    assert own_cpu_ms == pytest.approx([TASK_CPU_MS] * TASKS, rel=0.1)
+    (stage,) = run["stages"]
+    cpu_ms = 1000 * stage["agent"]["cpu_seconds_by_kind"]["task_threads"]
+    assert cpu_ms == pytest.approx(TASKS * TASK_CPU_MS, rel=0.1)

@@ -7,7 +7,7 @@ use corefit_run::summary::RunSummary;
 use serde::{Deserialize, Serialize};
 
 use crate::facts::seconds_between;
-use crate::{Fingerprint, Language, Risk, RunFacts, rounded};
+use crate::{Fingerprint, Language, Risk, RunFacts};
 
 /// A month of a daily job.
 const RECENT_RUNS: usize = 31;
@@ -125,7 +125,7 @@ impl Usage {
     pub(crate) fn priced(core_hours: f64, gib_hours: f64, prices: Option<Prices>) -> Self {
         let rates = prices.unwrap_or(Prices::IN_CORE_HOURS);
         // Finer than other figures, since a run of seconds costs thousandths of an hour.
-        let fine = |amount: f64| rounded(amount * 1000.0) / 1000.0;
+        let fine = |amount: f64| (amount * 1e6).round() / 1e6 + 0.0;
         let cost = fine(core_hours * rates.core_hour + gib_hours * rates.gib_hour);
         let money = prices.map(|_| cost);
         Self { core_hours: fine(core_hours), gib_hours: fine(gib_hours), cost, money }

@@ -69,7 +69,10 @@ pub fn settings_file(job: &Job) -> String {
     comments + &corefit_config::write::conf(&job.settings())
 }
 
+/// A table gets passed around, and a job's Java options may hold a password.
 fn assignments(job: &Job) -> String {
-    let pairs = job.recommendations.iter().map(|one| format!("{}={}", one.key, one.value));
-    pairs.collect::<Vec<_>>().join(" ")
+    let assignment = |(key, value): (String, String)| {
+        format!("{key}={}", if key.ends_with("JavaOptions") { "…" } else { &value })
+    };
+    job.settings().into_iter().map(assignment).collect::<Vec<_>>().join(" ")
 }
