@@ -15,6 +15,11 @@ use crate::kernel::{NS_PER_MS, Pid, clock};
 /// `/proc` rounds user and system time down to ticks, so a credit may outlast its payment.
 const ROUNDING_NS: u64 = 20 * NS_PER_MS;
 
+/// Up to this many new ids are looked at one by one, which is cheaper than asking every thread.
+const MAX_NEW_PIDS: Pid = 64;
+/// Scans ask every thread regardless this often, since a sandbox may fake the newest id.
+const SCANS_PER_SEARCH: u32 = 8;
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Role {
     Python,
@@ -61,7 +66,11 @@ pub struct Processes {
     reaped: Reaped,
     totals_ns: CpuByKind,
     discarded_exits: u32,
-    newest_pid: Option<Pid>,
+    /// As of the tick before last, and of the last.
+    newest_pids: [Option<Pid>; 2],
+    scans_until_search: u32,
+    /// The threads, each with its process, that have run since the last search.
+    forkers: BTreeSet<(Pid, Pid)>,
     /// Processes known to be unrelated, where the kernel does not list children.
     strangers: Option<BTreeSet<Pid>>,
 }
@@ -74,7 +83,9 @@ impl Processes {
             reaped: Reaped::default(),
             totals_ns: CpuByKind::default(),
             discarded_exits: 0,
-            newest_pid: None,
+            newest_pids: [None; 2],
+            scans_until_search: 0,
+            forkers: BTreeSet::new(),
             strangers: proc.children(pid, pid).is_none().then(BTreeSet::new),
         }
     }
@@ -125,11 +136,26 @@ impl Processes {
         }
     }
 
+    /// `None` if the ids handed out lately are unknown, or too many.
+    fn claim_new_pids(&mut self, proc: &mut Proc) -> Option<()> {
+        // Each id is tried in two ticks, because it is handed out before its process exists.
+        let [oldest, previous] = self.newest_pids;
+        let newest = proc.newest_pid();
+        self.newest_pids = [previous, newest];
+        let (oldest, newest) = (oldest?, newest?);
+        newest.checked_sub(oldest).filter(|count| *count <= MAX_NEW_PIDS)?;
+        // Threads, and processes that are gone already, have no process clock.
+        for pid in (oldest + 1..=newest).filter(|pid| clock::process_cpu_ns(*pid).is_some()) {
+            self.claims(proc, pid);
+        }
+        Some(())
+    }
+
     /// Brings the totals up to date. `task_tids` are the JVM threads most likely to fork.
     pub fn tick(&mut self, proc: &mut Proc, task_tids: impl Iterator<Item = Pid>) {
-        let newest_pid = proc.newest_pid();
-        let something_forked = std::mem::replace(&mut self.newest_pid, newest_pid) != newest_pid;
-        if something_forked {
+        let must_ask_parents = self.claim_new_pids(proc).is_none();
+        if must_ask_parents {
+            self.scans_until_search = 0;
             task_tids.for_each(|tid| self.adopt_children(proc, self.pid, tid));
         }
 
@@ -140,7 +166,7 @@ impl Processes {
         while index < self.living.len() {
             if !self.refresh(proc, index) {
                 gone.push(index);
-            } else if something_forked && self.living[index].ran_in_last_tick {
+            } else if must_ask_parents && self.living[index].ran_in_last_tick {
                 let pid = self.living[index].pid;
                 self.adopt_children(proc, pid, pid);
             }
@@ -204,22 +230,25 @@ impl Processes {
     /// The slower look at every thread. `jvm_tids` are the JVM's threads that ran.
     pub fn scan(&mut self, proc: &mut Proc, jvm_tids: &[Pid]) -> HelperActivity {
         self.search_all_processes(proc);
-        // The first thread inherits the children of threads that exit.
-        for tid in jvm_tids.iter().copied().chain([self.pid]) {
-            self.adopt_children(proc, self.pid, tid);
-        }
+        self.forkers.extend(jvm_tids.iter().map(|tid| (self.pid, *tid)));
         let mut activity = HelperActivity::default();
-        let mut forkers = Vec::new();
         for process in self.living.iter_mut().filter(|process| process.role != Role::Executor) {
             activity.alive += process.stat.threads;
             if std::mem::take(&mut process.ran_since_scan) {
                 let (ran, wait_ns) = process.scan_threads(proc);
                 activity.active += ran.len() as u32;
                 activity.wait_ns += wait_ns;
-                forkers.extend(ran.into_iter().map(|tid| (process.pid, tid)));
+                self.forkers.extend(ran.into_iter().map(|tid| (process.pid, tid)));
             }
         }
-        forkers.into_iter().for_each(|(pid, tid)| self.adopt_children(proc, pid, tid));
+        self.scans_until_search = self.scans_until_search.checked_sub(1).unwrap_or_else(|| {
+            // The first thread inherits the children of threads that exit.
+            self.forkers.insert((self.pid, self.pid));
+            for (pid, tid) in std::mem::take(&mut self.forkers) {
+                self.adopt_children(proc, pid, tid);
+            }
+            SCANS_PER_SEARCH - 1
+        });
         activity
     }
 

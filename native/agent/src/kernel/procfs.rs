@@ -1,18 +1,24 @@
 //! `/proc`. A process that has vanished is routine, so every read is an `Option`.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::fmt::{Arguments, Write};
 use std::fs::{self, File};
 use std::io::Read;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 
 use super::{Pid, keyed_number};
+
+/// Few enough not to matter to the job's limit on open files.
+const MAX_KEPT_FILES: usize = 96;
+const SHORT_FILE_BYTES: usize = 1024;
 
 /// Reads files under one root into one buffer.
 pub struct Proc {
     path: String,
     root_length: usize,
     buffer: Vec<u8>,
+    kept: HashMap<String, File>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -22,6 +28,8 @@ pub struct Stat {
     /// It has not called exec since it was forked.
     pub is_bare_fork: bool,
     pub reaped_cpu_ns: u64,
+    /// Each may have made a page resident, or a shared page its own.
+    pub page_faults: u64,
     pub threads: u32,
     pub rss_bytes: u64,
     /// The kernel then discards its children's CPU totals.
@@ -54,7 +62,12 @@ impl Schedstat {
 
 impl Proc {
     pub fn new(root: &str) -> Self {
-        Self { path: format!("{root}/"), root_length: root.len() + 1, buffer: vec![0; 4096] }
+        Self {
+            path: format!("{root}/"),
+            root_length: root.len() + 1,
+            buffer: vec![0; 4096],
+            kept: HashMap::new(),
+        }
     }
 
     fn path(&mut self, relative: Arguments) -> &str {
@@ -69,6 +82,28 @@ impl Proc {
         // Through `take`, std does not first ask the file's size: two system calls fewer.
         file.take(u64::MAX).read_to_end(&mut self.buffer).ok()?;
         Some(String::from_utf8_lossy(&self.buffer))
+    }
+
+    /// For a one-line file that is read again and again: opening it costs more than reading it.
+    fn read_kept(&mut self, relative: Arguments) -> Option<Cow<'_, str>> {
+        self.path(relative);
+        self.buffer.resize(SHORT_FILE_BYTES, 0);
+        // The file of a process that has exited fails, even if another now has its id.
+        let kept = self.kept.get(&self.path);
+        let length = match kept.and_then(|file| file.read_at(&mut self.buffer, 0).ok()) {
+            Some(length) => length,
+            None => {
+                self.kept.remove(&self.path);
+                let file = File::open(&self.path).ok()?;
+                let length = file.read_at(&mut self.buffer, 0).ok()?;
+                if self.kept.len() >= MAX_KEPT_FILES {
+                    self.kept.clear();
+                }
+                self.kept.insert(self.path.clone(), file);
+                length
+            }
+        };
+        Some(String::from_utf8_lossy(&self.buffer[..length]))
     }
 
     fn numbered_entries(&mut self, relative: Arguments) -> Option<Vec<Pid>> {
@@ -109,16 +144,16 @@ impl Proc {
 
     /// The id that was handed out last, which changes with every fork.
     pub fn newest_pid(&mut self) -> Option<Pid> {
-        self.read(format_args!("loadavg"))?.split_ascii_whitespace().nth(4)?.parse().ok()
+        self.read_kept(format_args!("loadavg"))?.split_ascii_whitespace().nth(4)?.parse().ok()
     }
 
     pub fn schedstat(&mut self, pid: Pid, tid: Pid) -> Option<Schedstat> {
-        Schedstat::parse(&self.read(format_args!("{pid}/task/{tid}/schedstat"))?)
+        Schedstat::parse(&self.read_kept(format_args!("{pid}/task/{tid}/schedstat"))?)
     }
 
     pub fn stat(&mut self, pid: Pid) -> Option<Stat> {
         const FORKED_WITHOUT_EXEC: u64 = 0x40;
-        let text = self.read(format_args!("{pid}/stat"))?;
+        let text = self.read_kept(format_args!("{pid}/stat"))?;
         // The name may hold spaces and brackets.
         let (head, tail) = text.rsplit_once(") ")?;
         let fields: Vec<&str> = tail.splitn(32, ' ').collect();
@@ -130,6 +165,7 @@ impl Proc {
             parent: field(4)? as Pid,
             is_bare_fork: field(9)? & FORKED_WITHOUT_EXEC != 0,
             reaped_cpu_ns: (field(16)? + field(17)?) * tick_ns,
+            page_faults: field(10)? + field(12)?,
             threads: field(20)? as u32,
             rss_bytes: field(24)? * rustix::param::page_size() as u64,
             ignores_sigchld: field(33)? & (1 << (libc::SIGCHLD - 1)) != 0,
@@ -137,7 +173,7 @@ impl Proc {
     }
 
     pub fn rss_bytes(&mut self, pid: Pid) -> Option<u64> {
-        let text = self.read(format_args!("{pid}/statm"))?;
+        let text = self.read_kept(format_args!("{pid}/statm"))?;
         let pages: u64 = text.split(' ').nth(1)?.parse().ok()?;
         Some(pages * rustix::param::page_size() as u64)
     }
@@ -194,6 +230,7 @@ mod tests {
             parent: 3,
             is_bare_fork: true,
             reaped_cpu_ns: 1_000_000_000,
+            page_faults: 4,
             threads: 5,
             rss_bytes: 25 * rustix::param::page_size() as u64,
             ignores_sigchld: true,

@@ -8,11 +8,17 @@ use crate::cpu::processes::{Process, Processes, Role};
 use crate::kernel::Pid;
 use crate::kernel::procfs::{Proc, Status};
 
+/// Changes under these leave the shares as good as they were.
+const STEADY_FAULTS: u64 = 128;
+const STEADY_BYTES: u64 = 512 << 10;
+
 #[derive(Debug, Default)]
 struct Child {
     status: Status,
-    /// Its CPU clock when `status` was read: a process that has not run has not changed.
-    status_cpu_ns: u64,
+    /// Its page faults and RSS when `status` was read, without which its memory cannot change.
+    status_marks: Option<(u64, u64)>,
+    /// The same when the shares were read.
+    share_marks: Option<(u64, u64)>,
     /// The part of its anonymous and shared memory that is other processes' share.
     others_share_bytes: u64,
     highest_rss_bytes: u64,
@@ -38,7 +44,7 @@ pub struct ChildTotals {
 #[derive(Debug, Default)]
 pub struct ChildMemory {
     children: BTreeMap<Pid, Child>,
-    /// Something has run, come or gone since the shares were read.
+    /// Something has changed, come or gone since the shares were read.
     shares_are_stale: bool,
 }
 
@@ -57,13 +63,17 @@ impl ChildMemory {
                 let parent = self.children.get(&process.stat.parent);
                 let inherited = parent.filter(|_| process.stat.is_bare_fork).map(Child::held_bytes);
                 let others_share_bytes = inherited.unwrap_or(0);
-                Child { others_share_bytes, status_cpu_ns: u64::MAX, ..Child::default() }
+                Child { others_share_bytes, ..Child::default() }
             });
-            if child.status_cpu_ns != process.cpu_ns {
-                self.shares_are_stale = true;
+            let marks = (process.stat.page_faults, process.stat.rss_bytes);
+            self.shares_are_stale |= child.share_marks.is_none_or(|(faults, rss_bytes)| {
+                faults.abs_diff(marks.0) > STEADY_FAULTS
+                    || rss_bytes.abs_diff(marks.1) > STEADY_BYTES
+            });
+            if child.status_marks != Some(marks) {
                 let Some(status) = proc.status(process.pid) else { continue };
                 child.status = status;
-                child.status_cpu_ns = process.cpu_ns;
+                child.status_marks = Some(marks);
                 child.highest_rss_bytes = child.highest_rss_bytes.max(status.rss_bytes);
             }
             self.children.insert(process.pid, child);
@@ -79,6 +89,7 @@ impl ChildMemory {
     pub fn read_shares(&mut self, proc: &mut Proc) {
         self.shares_are_stale = false;
         for (pid, child) in &mut self.children {
+            child.share_marks = child.status_marks;
             // The status is read again, since the process has grown while others were read.
             if let Some(share_bytes) = proc.proportional_bytes(*pid)
                 && let Some(status) = proc.status(*pid)
