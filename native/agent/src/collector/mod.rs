@@ -74,7 +74,7 @@ impl Collector {
             grid: WindowGrid::default(),
             cadence: Cadence::default(),
             tick_pacer: Pacer::new(0.3, 5),
-            scan_pacer: Pacer::new(0.25, 5),
+            scan_pacer: Pacer::new(0.15, 10),
             ticked_at_ns: origin_ns,
             scanned_at_ns: origin_ns,
             total: HighWater::default(),

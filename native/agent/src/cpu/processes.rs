@@ -15,6 +15,10 @@ use crate::kernel::{NS_PER_MS, Pid, clock};
 /// `/proc` rounds user and system time down to ticks, so a credit may outlast its payment.
 const ROUNDING_NS: u64 = 20 * NS_PER_MS;
 
+/// A process that uses less in a tick has hardly grown, so its `stat` can wait for some ticks.
+const DOZING_NS: u64 = 2 * NS_PER_MS;
+const DOZING_TICKS: u8 = 10;
+
 /// Up to this many new ids are looked at one by one, which is cheaper than asking every thread.
 const MAX_NEW_PIDS: Pid = 64;
 /// Scans ask every thread regardless this often, since a sandbox may fake the newest id.
@@ -55,6 +59,10 @@ pub struct Process {
     pub cpu_ns: u64,
     reaped: Reaped,
     ran_in_last_tick: bool,
+    /// Ticks in which it ran since `stat` was read.
+    unread_ticks: u8,
+    /// It is new, or reaps children, so `stat` is read in each of this many ticks in which it runs.
+    watched_ticks: u8,
     ran_since_scan: bool,
     threads: BTreeMap<Pid, Schedstat>,
 }
@@ -124,6 +132,8 @@ impl Processes {
             cpu_ns: 0,
             reaped: Reaped::default(),
             ran_in_last_tick: true,
+            unread_ticks: 0,
+            watched_ticks: DOZING_TICKS,
             ran_since_scan: true,
             threads: BTreeMap::new(),
         });
@@ -186,6 +196,8 @@ impl Processes {
 
     /// Returns false if the process is gone.
     fn refresh(&mut self, proc: &mut Proc, index: usize) -> bool {
+        let pid = self.living[index].pid;
+        let is_parent = self.living[index..].iter().any(|other| other.stat.parent == pid);
         let process = &mut self.living[index];
         let Some(cpu_ns) = clock::process_cpu_ns(process.pid).filter(|ns| *ns >= process.cpu_ns)
         else {
@@ -196,16 +208,11 @@ impl Processes {
         process.ran_in_last_tick = used_ns > 0;
         process.ran_since_scan |= used_ns > 0;
         // A process that did not run has not forked, reaped, called exec or grown.
-        if used_ns > 0
-            && let Some(stat) = proc.stat(process.pid)
-        {
-            let earlier = std::mem::replace(&mut process.stat, stat);
-            let stat = &process.stat;
-            if (&stat.name, stat.is_bare_fork) != (&earlier.name, earlier.is_bare_fork)
-                && !stat.is_bare_fork
-                && process.role != Role::Executor
-            {
-                process.role = role_of(proc, process.pid, stat, None);
+        if used_ns > 0 {
+            process.unread_ticks += 1;
+            let is_lively = used_ns > DOZING_NS || is_parent || process.watched_ticks > 0;
+            if is_lively || process.unread_ticks >= DOZING_TICKS {
+                process.read_stat(proc);
             }
         }
         match process.role {
@@ -261,6 +268,22 @@ impl Processes {
 }
 
 impl Process {
+    fn read_stat(&mut self, proc: &mut Proc) {
+        self.unread_ticks = 0;
+        let Some(stat) = proc.stat(self.pid) else { return };
+        let earlier = std::mem::replace(&mut self.stat, stat);
+        let stat = &self.stat;
+        let has_reaped = stat.reaped_cpu_ns > earlier.reaped_cpu_ns;
+        self.watched_ticks =
+            if has_reaped { DOZING_TICKS } else { self.watched_ticks.saturating_sub(1) };
+        if (&stat.name, stat.is_bare_fork) != (&earlier.name, earlier.is_bare_fork)
+            && !stat.is_bare_fork
+            && self.role != Role::Executor
+        {
+            self.role = role_of(proc, self.pid, stat, None);
+        }
+    }
+
     /// Returns the threads that ran, and their wait for a core.
     fn scan_threads(&mut self, proc: &mut Proc) -> (Vec<Pid>, u64) {
         let listed = if self.stat.threads > 1 { proc.threads(self.pid) } else { None };
