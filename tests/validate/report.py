@@ -1,5 +1,6 @@
 """Sets each claim beside what the runs show, as Markdown."""
 
+from itertools import pairwise
 from statistics import median
 
 from validate.plan import ADVICE_RUNS
@@ -63,64 +64,78 @@ def error(sources, flags, actual_seconds):
     return median(run.predicted_seconds(*flags) for run in sources) / actual_seconds - 1
 
 
-def quotas(report, all_series):
-    rows, model, naive, reverse = [], [], [], []
+def cpu_factor(runs, series):
+    """The CPU time that `runs` took for the same work, against the unlimited runs."""
+    free = series.runs("unlimited")
+    return median(run.cpu_seconds for run in runs) / median(run.cpu_seconds for run in free)
+
+
+def noise(report, all_series):
+    """No model can do better than one unlimited run does at foretelling the next."""
+    figures = []
     for series in all_series:
-        free = series.runs("unlimited")
+        times = [run["active_seconds"] for run in series.runs("unlimited") + series.runs("control")]
+        figures += [(series, before / after - 1) for before, after in pairwise(times)]
+    report.errors("Noise: one unlimited run against the next", figures)
+
+
+def quotas(report, all_series):
+    rows, model, naive, reverse, equal = [], [], [], [], []
+    for series in all_series:
+        free, free_s = series.runs("unlimited"), series.seconds("unlimited")
         for kind in ("quota-75", "quota-50"):
             if not (capped := series.runs(kind)):
                 continue
             quota, actual = capped[0]["quota_cores"], series.seconds(kind)
             simple = median(max(run["active_seconds"], run.cpu_seconds / quota) for run in free)
+            factor = cpu_factor(capped, series)
             model.append((series, error(free, [GUARANTEE, quota], actual)))
             naive.append((series, simple / actual - 1))
-            reverse.append((series, error(capped, [GUARANTEE, 1000], series.seconds("unlimited"))))
-            times = [f"{seconds:.1f}" for seconds in (series.seconds("unlimited"), actual)]
+            # The same work in `factor` times the CPU time is a machine that much slower.
+            equal.append((series, (1 + model[-1][1]) * factor - 1))
+            reverse.append((series, error(capped, [GUARANTEE, 1000], free_s)))
+            times = [f"{quota:.2f}", len(capped), f"{free_s:.1f}", f"{actual:.1f}"]
             errors = [signed(figures[-1][1]) for figures in (model, naive, reverse)]
-            rows.append([name(series), series.slots, f"{quota:.2f}", len(capped), *times, *errors])
+            rows.append([name(series), series.slots, *times, *errors, signed(factor - 1)])
     header = ["Workload", "Slots", "Quota", "Runs", "Unlimited, s", "Capped, s"]
-    report.table("Time under a quota", [*header, "corefit", "Naive", "Reverse"], rows)
+    header += ["corefit", "Naive", "Reverse", "CPU time"]
+    report.table("Time under a quota", header, rows)
     report.errors("Time under a quota, from an unlimited run", model, MEDIAN_ERROR, WORST_ERROR)
     report.errors("The same by max(time, CPU ÷ quota)", naive)
+    report.errors("The same by corefit, told the CPU time afterwards", equal)
     report.errors("Unlimited time, from a throttled run", reverse)
 
 
 def shapes(report, all_series):
     rows, slots, executors = [], [], []
+    two_slots = ["--conf", "spark.executor.cores=2", "--conf", "spark.cores.max=2"]
     for series in (series for series in all_series if series.slots == 1):
-        two_slots = ["--conf", "spark.executor.cores=2", "--conf", "spark.cores.max=2"]
         questions = [
             (slots, Series(series.root, series.workload, 2), "unlimited", two_slots),
             (executors, series, "two-executors", ["--executors", 2, GUARANTEE, 1]),
         ]
-        cells = []
+        row = [name(series), f"{series.seconds('unlimited'):.1f}"]
         for figures, real, kind, flags in questions:
-            if actual := real.seconds(kind):
-                figures.append((series, error(series.runs("unlimited"), flags, actual)))
-            cells += (
-                [len(real.runs(kind)), f"{actual:.1f}", signed(figures[-1][1])]
-                if actual
-                else [0, "", ""]
-            )
-        rows.append([name(series), f"{series.seconds('unlimited'):.1f}", *cells])
-    header = [
-        "Workload",
-        "One slot, s",
-        "Runs",
-        "Two slots, s",
-        "Error",
-        "Runs",
-        "Two executors, s",
-    ]
-    report.table("Other slots and executors", [*header, "Error"], rows)
+            if not (runs := real.runs(kind)):
+                row += [0, "", "", ""]
+                continue
+            figures.append((series, error(series.runs("unlimited"), flags, real.seconds(kind))))
+            row += [len(runs), f"{real.seconds(kind):.1f}", signed(figures[-1][1])]
+            row.append(signed(cpu_factor(runs, series) - 1))
+        rows.append(row)
+    header = ["Workload", "One slot, s"]
+    for shape in ("Two slots, s", "Two executors, s"):
+        header += ["Runs", shape, "Error", "CPU time"]
+    report.table("Other slots and executors", header, rows)
     report.errors("Two slots, from one", slots, most_worst=WORST_ERROR)
     report.errors("Two executors, from one", executors, most_worst=WORST_ERROR)
 
 
 def slowdown(series, kind):
-    """Against the unlimited runs that were interleaved with them, and the earlier ones."""
+    """Against the unlimited runs that were made just before and among them."""
+    beside = series.runs("unlimited")[-1:] + series.runs("control")
     seconds = series.seconds(kind)
-    return seconds and seconds / series.seconds("unlimited", "control") - 1
+    return seconds and seconds / median(run["active_seconds"] for run in beside) - 1
 
 
 def largest_move(series):
@@ -241,7 +256,7 @@ def render(root, workloads):
     all_series = [Series(root, workload, slots) for slots in (1, 2) for workload in workloads]
     all_series = [series for series in all_series if series.runs("unlimited")]
     details, summary = Report(), Report()
-    for section in (quotas, shapes, advised, side_by_side):
+    for section in (noise, quotas, shapes, advised, side_by_side):
         section(details, all_series)
     cure(details, Series(root, HUNGRY, 1))
     header = ["Claim", "Target", "Odd workloads", "Even workloads"]

@@ -12,7 +12,7 @@ import subprocess
 import sys
 import threading
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import psutil
 
@@ -106,7 +106,7 @@ class Rig:
         self.archive = folder / "executor.jsa"
 
     @contextlib.contextmanager
-    def session(self, name, folder, conf, executors, java_options):
+    def session(self, name, folder, setup, java_options):
         from pyspark import SparkConf, SparkContext
         from pyspark.sql import SparkSession
 
@@ -115,14 +115,20 @@ class Rig:
             joins = ["; ".join(group.join_lines()) for group in (first, second)]
             join = f'case " $* " in *" --executor-id 0 "*) {joins[0]};; *) {joins[1]};; esac'
             lines = [join, *PRE_TOUCH, f'set -- {java_options} "$@"']
-            settings = {**BASE_CONF, **conf, **java_home_running(folder, lines)}
+            settings = {**BASE_CONF, **setup.conf, **java_home_running(folder, lines)}
             settings["spark.eventLog.dir"] = (folder / "events").as_uri()
             pairs = [(key, str(value)) for key, value in settings.items()]
             context = SparkContext(self.master, name, conf=SparkConf(False).setAll(pairs))
-            spark = SparkSession(context)
+            spark, deadline = SparkSession(context), time.monotonic() + 120
             try:
+                # The quota spares the JVM's own start, and is there when the agent looks for it.
+                while context._jsc.sc().getExecutorIds().size() == 0:
+                    assert time.monotonic() < deadline, "gave up waiting for an executor"
+                    time.sleep(0.02)
+                for group in (first, second):
+                    group.set_quota(setup.quota_cores)
                 status = context._jsc.sc().getExecutorMemoryStatus
-                wait_until(lambda: status().size() > executors, "the executors")
+                wait_until(lambda: status().size() > setup.executors, "the executors")
                 _wait_for_rest([first, second])
                 yield spark, [first, second]
             finally:
@@ -139,7 +145,7 @@ class Rig:
         folder, classes = self.folder / "warm-up", self.folder / "classes.txt"
         shutil.rmtree(folder, ignore_errors=True)
         options = f"{QUICK_JVM} -XX:DumpLoadedClassList={classes}"
-        with self.session("warm-up", folder, {}, 1, options) as (spark, groups):
+        with self.session("warm-up", folder, Setup(), options) as (spark, groups):
             words = psutil.Process(min(groups[0].pids())).cmdline()
             workloads.write_stream_input(spark, self.folder / "stream-input")
             for workload in workloads.TEN:
@@ -151,10 +157,10 @@ class Rig:
     def run(self, workload, setup, folder):
         """Leaves the event log in `folder`, and returns what was measured from outside."""
         shutil.rmtree(folder, ignore_errors=True)
-        conf, options = {**workload.conf, **setup.conf}, f"-XX:SharedArchiveFile={self.archive}"
-        with self.session(workload.name, folder, conf, setup.executors, options) as (spark, groups):
-            for group in groups:
-                group.set_quota(setup.quota_cores)
+        setup = replace(setup, conf={**workload.conf, **setup.conf})
+        # A pod's request does not change the JVM's count, and the quota stands for a request.
+        options = f"-XX:SharedArchiveFile={self.archive} -XX:ActiveProcessorCount={os.cpu_count()}"
+        with self.session(workload.name, folder, setup, options) as (spark, groups):
             meter = Meter(groups, setup.limit_mib)
             meter.start()
             try:

@@ -116,7 +116,8 @@ fn more_slots(draft: &Draft, need: &CpuNeed) -> Option<Offer> {
     let keeps_cores = draft.allocation.manager != Manager::Kubernetes
         && draft.allocation.spark_version.has_fractional_task_cpus();
     let needed = (per_task * f64::from(wanted)).max(draft.guarantee());
-    let new_cores = if keeps_cores { needed.ceil() as u32 } else { executor.cores * factor };
+    let new_cores =
+        if keeps_cores { needed.ceil() as u32 } else { executor.cores.saturating_mul(factor) };
     if new_cores != executor.cores {
         settings.push(step.set(EXECUTOR_CORES, executor.cores.to_string(), new_cores, &why));
     }

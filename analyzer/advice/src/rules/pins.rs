@@ -58,13 +58,15 @@ fn jvm(draft: &mut Draft, role: Role, name: &str, topics: [Topic; 2]) {
     let causes = if before.processors == after.processors { &topics[1..] } else { &topics[..] };
     let Some(step) = step_of(draft, causes).filter(|_| !options.is_empty()) else { return };
     let effects = effects.join(" and ");
-    // A value that the log withholds cannot be kept, so the other list takes the pins.
+    // The shorter list takes the pins: options may hold secrets, and withheld ones cannot be kept.
     let has_default_list = draft.allocation.spark_version.at_least(3, 0);
     let keys = ["extra", "default"].map(|kind| format!("spark.{name}.{kind}JavaOptions"));
     let is_free = |key: &&String| {
         !draft.limits.is_locked(key) && !matches!(latest.run.settings.get(*key), Some(None))
     };
-    let Some(key) = keys[..1 + usize::from(has_default_list)].iter().find(is_free) else {
+    let length = |key: &&String| settings::value(latest.run, key).map_or(0, str::len);
+    let lists = keys[..1 + usize::from(has_default_list)].iter();
+    let Some(key) = lists.filter(is_free).min_by_key(length) else {
         return draft.warnings.push(format!(
             "Add {} to the {name}'s Java options, which are locked or withheld from the log: the \
              job was measured with {effects}.",

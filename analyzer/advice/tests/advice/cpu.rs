@@ -92,7 +92,10 @@ fn strict_mode_gets_the_vcores_that_are_worth_the_need() {
 fn a_raised_limit_pins_the_jvm_and_keeps_the_users_options() {
     let options = "spark.executor.extraJavaOptions";
     let sketch = Sketch { quota_cores: Some(1.0), ..Sketch::on(KUBERNETES) };
-    let advice = sketch.with(&[(REQUEST, "1"), (LIMIT, "1"), (options, "-Da='b c'")]).advice();
+    let sketch = sketch.with(&[(REQUEST, "1"), (LIMIT, "1"), (options, "-Da='b c'")]);
+    assert!(!format!("{:?}", sketch.advice()).contains("-Da"));
+    // It has no second list.
+    let advice = Sketch { version: "2.4.8", ..sketch }.advice();
     assert_eq!(value(&advice, LIMIT), value(&advice, REQUEST));
     assert_eq!(value(&advice, REQUEST), Some("3850m"));
     assert_eq!(
