@@ -7,13 +7,20 @@ SPARK_3 := $(TOOLS)/spark-3.5.10/.installed
 SPARK_4 := $(TOOLS)/spark-4.3.0/.installed
 MAVEN := mvn --batch-mode --quiet --file jvm-shim/pom.xml
 RELEASE_BUILD := $(or $(CARGO_TARGET_DIR),target)/release
+DEBUG_BUILD := $(or $(CARGO_TARGET_DIR),target)/debug
+DIST := dist
+# Tests package the analyzer that `cargo test` has built, which saves them a release build.
+TESTED_DIST := target/tested-dist
+BUILD_ANALYZER := cargo build --release --locked --package corefit
+ANALYZER := $(RELEASE_BUILD)/corefit
+PYTEST := COREFIT_DIST=$(abspath $(TESTED_DIST)) $(PYTHON) -m pytest
 NATIVES := target/jar-natives
 JAVA_WORKLOADS := target/workloads.jar
 JAVA_FORMAT := $(TOOLS)/google-java-format-1.28.0-all-deps.jar
 JAVA_SOURCES = $$(find jvm-shim/src tests -name '*.java')
 
 .PHONY: help prerequisites dist analyzer jar spark demo test test-rust test-java test-spark \
-	test-helpers cluster-tools test-clusters bench lint format
+	tested-dist test-helpers cluster-tools test-clusters bench lint format
 
 help:
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 16
@@ -27,16 +34,16 @@ prerequisites:
 dist: analyzer jar ## Build the analyzer and the agent's jar into dist/
 
 analyzer: prerequisites
-	cargo build --release --locked --package corefit
-	mkdir -p dist && install $(RELEASE_BUILD)/corefit dist/corefit
+	$(BUILD_ANALYZER)
+	mkdir -p $(DIST) && install $(ANALYZER) $(DIST)/corefit
 
 jar: prerequisites
 	cargo build --release --locked --package corefit-agent
 	rm -rf $(NATIVES) jvm-shim/target/classes/corefit/native
-	mkdir -p dist $(NATIVES)/linux-$$(uname -m)
+	mkdir -p $(DIST) $(NATIVES)/linux-$$(uname -m)
 	cp $(RELEASE_BUILD)/libcorefit_agent.so $(NATIVES)/linux-$$(uname -m)/
 	$(MAVEN) package -Dmaven.test.skip
-	cp jvm-shim/target/corefit-agent.jar dist/
+	cp jvm-shim/target/corefit-agent.jar $(DIST)/
 
 $(VENV)/.installed: tests/requirements.txt | prerequisites
 	python3 -m venv $(VENV)
@@ -49,7 +56,7 @@ $(TOOLS)/spark-%/.installed: | $(VENV)/.installed
 
 spark: $(VENV)/.installed $(SPARK_3) $(SPARK_4)
 
-demo: dist $(VENV)/.installed $(SPARK_4) ## Run a PySpark job with the agent, and analyze it
+demo: analyzer jar $(VENV)/.installed $(SPARK_4) ## Run a PySpark job with the agent, and analyze it
 	PYTHONPATH=tests $(PYTHON) tests/demo.py
 
 test: test-rust test-java test-spark ## Run the Rust, Java and real-Spark tests
@@ -60,13 +67,18 @@ test-rust: prerequisites
 test-java: prerequisites
 	$(MAVEN) test
 
-test-spark: dist spark test-helpers
-	$(PYTHON) -m pytest tests/e2e
+# Spark spends much of a short job waiting, so two at a time fill two cores.
+test-spark: tested-dist spark test-helpers
+	$(PYTEST) --numprocesses 2 --dist loadfile tests/e2e
+
+tested-dist:
+	$(MAKE) dist DIST=$(TESTED_DIST) ANALYZER=$(DEBUG_BUILD)/corefit \
+		BUILD_ANALYZER='cargo test --locked --workspace --no-run'
 
 # The library with faults that tests can provoke, and the workloads that are written in Java.
 test-helpers: $(JAVA_WORKLOADS)
 	cargo build --locked --package corefit-agent --features faults
-	cp target/debug/libcorefit_agent.so target/libcorefit_agent_faults.so
+	cp $(DEBUG_BUILD)/libcorefit_agent.so target/libcorefit_agent_faults.so
 
 $(JAVA_WORKLOADS): $(wildcard tests/workloads/java/*.java tests/bench/java/*.java) | $(SPARK_3)
 	rm -rf target/workloads
@@ -74,8 +86,10 @@ $(JAVA_WORKLOADS): $(wildcard tests/workloads/java/*.java tests/bench/java/*.jav
 		-cp '$(dir $(SPARK_3))pyspark/jars/*' -sourcepath jvm-shim/src/main/java -implicit:none $^
 	jar cf $@ -C target/workloads .
 
-test-clusters: dist spark test-helpers cluster-tools ## Run the tests that need root or servers
-	$(PYTHON) -m pytest tests/clusters
+# The tests of waiting need a free core, so they run alone.
+test-clusters: tested-dist spark $(JAVA_WORKLOADS) cluster-tools ## Run the tests that need root or servers
+	$(PYTEST) --numprocesses 2 --dist loadfile tests/clusters --ignore tests/clusters/test_waiting.py
+	$(PYTEST) tests/clusters/test_waiting.py
 
 bench: ## Measure speed and cost; needs a quiet machine
 

@@ -9,8 +9,8 @@ $(TOOLS)/jdk-%/.installed:
 	micromamba create --yes --quiet --prefix $(abspath $(@D)) --channel conda-forge openjdk=$*
 	touch $@
 
-test-matrix: dist spark $(JAVA_WORKLOADS) $(MATRIX) ## Run the agent on old and new Spark and JDKs
-	$(PYTHON) -m pytest tests/matrix
+test-matrix: tested-dist spark $(JAVA_WORKLOADS) $(MATRIX) ## Run the agent on old and new Spark and JDKs
+	$(PYTEST) tests/matrix
 
 bench-agent: dist spark $(JAVA_WORKLOADS)
 	PYTHONPATH=tests $(PYTHON) tests/bench/agent.py

@@ -11,13 +11,13 @@ RELEASE_ARCHITECTURES := x86_64 aarch64
 .PHONY: packages release release-jar test-release-jar test-install lint-types
 
 define PACKAGE
-rm -rf dist/*.whl dist/*.tar.gz target/tarball
-COREFIT_DIST_IS_BUILT=1 $(dir $(WHEEL_BUILDER))bin/python -m hatchling build --target wheel
+rm -rf $(DIST)/*.whl $(DIST)/*.tar.gz target/tarball
+COREFIT_BUILT_IN=$(DIST) $(dir $(WHEEL_BUILDER))bin/python -m hatchling build -t wheel -d $(DIST)
 mkdir -p $(TARBALL_TREE)/bin $(TARBALL_TREE)/share/corefit
-cp dist/corefit $(TARBALL_TREE)/bin/
-cp dist/corefit-agent.jar LICENSE $(TARBALL_TREE)/share/corefit/
-tar -czf dist/$(TARBALL) --owner=0 --group=0 -C target/tarball corefit-$(VERSION)
-cd dist && sha256sum corefit corefit-agent.jar *.whl *.tar.gz > SHA256SUMS
+cp $(DIST)/corefit $(TARBALL_TREE)/bin/
+cp $(DIST)/corefit-agent.jar LICENSE $(TARBALL_TREE)/share/corefit/
+tar -czf $(DIST)/$(TARBALL) --owner=0 --group=0 -C target/tarball corefit-$(VERSION)
+cd $(DIST) && sha256sum corefit corefit-agent.jar *.whl *.tar.gz > SHA256SUMS
 endef
 
 $(WHEEL_BUILDER): | prerequisites

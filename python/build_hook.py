@@ -17,11 +17,15 @@ class BuildHook(BuildHookInterface):  # type: ignore[type-arg]
         # The agent is Linux only. Elsewhere the wheel holds the analyzer alone.
         has_agent = sys.platform == "linux"
         # `make dist` and `make release` have built both, each in its own way.
-        if not os.environ.get("COREFIT_DIST_IS_BUILT"):
+        dist = os.environ.get("COREFIT_BUILT_IN")
+        if not dist:
+            dist = "dist"
             targets = ["analyzer", "jar"] if has_agent else ["analyzer"]
             subprocess.run(["make", *targets], cwd=self.root, check=True)
-        build_data["shared_scripts"]["dist/corefit"] = "corefit"
+        build_data["shared_scripts"][f"{dist}/corefit"] = "corefit"
         if has_agent:
-            build_data["shared_data"]["dist/corefit-agent.jar"] = "share/corefit/corefit-agent.jar"
+            build_data["shared_data"][f"{dist}/corefit-agent.jar"] = (
+                "share/corefit/corefit-agent.jar"
+            )
         build_data["pure_python"] = False
         build_data["tag"] = "py3-none-" + re.sub(r"[-.]", "_", sysconfig.get_platform())

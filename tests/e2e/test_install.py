@@ -9,10 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness.installs import measure_and_analyze, pip_install
-from harness.product import AGENT_JAR
+from harness.product import AGENT_JAR, DIST
 from harness.spark import SPARK_4
-
-DIST = AGENT_JAR.parent
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ROOT / ".tools"
-BINARY = Path(os.environ.get("COREFIT_BINARY", ROOT / "dist" / "corefit"))
-AGENT_JAR = ROOT / "dist" / "corefit-agent.jar"
+DIST = Path(os.environ.get("COREFIT_DIST", ROOT / "dist"))
+BINARY = Path(os.environ.get("COREFIT_BINARY", DIST / "corefit"))
+AGENT_JAR = DIST / "corefit-agent.jar"
 
 
 def corefit(*arguments, **options):

@@ -27,8 +27,9 @@ def _scrubbed_line(line):
     event = json.loads(line)
     if event["Event"] == "corefit.CorefitEvent":
         return line
-    for section in ["System Properties", "Classpath Entries", "Hadoop Properties"]:
-        event.get(section, {}).clear()
+    for section in ["System", "Hadoop", "Metrics"]:
+        event.get(f"{section} Properties", {}).clear()
+    event.get("Classpath Entries", {}).clear()
     event.get("JVM Information", {}).pop("Java Home", None)
     if "User" in event:
         event["User"] = "spark"

@@ -151,3 +151,14 @@ fn many_stages_stay_bounded_and_keep_their_totals() {
     let binned_us: u64 = stages().flat_map(|stage| &stage.windows).map(|bin| bin.cpu_us).sum();
     assert_eq!(binned_us, 5_000_000_000);
 }
+
+#[test]
+fn a_peak_that_carries_on_is_not_charged_to_the_next_stage() {
+    let mut records = executor("1", 0..2, 1);
+    let Record::Windows(second) = &mut records[6] else { panic!("expected windows") };
+    second.occupancy =
+        [0, 1].map(|stage_id| Occupancy { windows: 5, task_ms: 100, stage_id }).into();
+    let agent = agent_of(&[whole_event(1, &records)]);
+    let peaks: Vec<_> = agent.stages.iter().map(|stage| stage.non_heap_peak_mib).collect();
+    assert_eq!(peaks, [Some(101), None]);
+}

@@ -41,6 +41,8 @@ pub struct JvmFold {
     usage: Usage,
     open_stages: BTreeMap<u32, Bins>,
     windows_since_sample: Vec<Window>,
+    /// The stage that ran last before the previous sample, and that sample's non-heap peak.
+    last_charged: Option<(u32, u32)>,
 }
 
 impl JvmFold {
@@ -109,11 +111,7 @@ impl JvmFold {
         self.usage.raise_memory(sample.memory.map(MemoryPeaks::from));
         let windows = std::mem::take(&mut self.windows_since_sample);
         if let Some(memory) = sample.memory {
-            for run in windows.chunk_by(|a, b| a.stage_id == b.stage_id) {
-                if run.iter().any(|window| window.task_ms > 0) {
-                    shared.stages.raise_non_heap(run[0].stage_id, memory.non_heap.total_mib());
-                }
-            }
+            self.charge_stages(memory.non_heap.total_mib(), &windows, shared.stages);
         }
         if self.latest.as_ref().is_some_and(|(latest, _)| *latest > sequence) {
             return;
@@ -124,6 +122,22 @@ impl JvmFold {
             shared.timeline.add(&stretch(start, earlier, &sample, &windows));
         }
         self.latest = Some((sequence, sample));
+    }
+
+    /// A sample has one peak, and may span several stages. Any of them may have caused a new high,
+    /// but a peak that merely carries on belongs to the stage that was running already.
+    fn charge_stages(&mut self, non_heap_mib: u32, windows: &[Window], stages: &mut Stages) {
+        let mut ids: Vec<u32> =
+            windows.iter().filter(|window| window.task_ms > 0).map(|it| it.stage_id).collect();
+        ids.dedup();
+        let latest = ids.last().map(|id| (*id, non_heap_mib));
+        if let Some((id, earlier_mib)) = std::mem::replace(&mut self.last_charged, latest)
+            && ids.first() == Some(&id)
+            && non_heap_mib <= earlier_mib.saturating_add(earlier_mib / 10)
+        {
+            ids.truncate(1);
+        }
+        ids.into_iter().for_each(|id| stages.raise_non_heap(id, non_heap_mib));
     }
 
     /// `forks_per_task` is for Python workers that are not reused: some live too briefly to be seen.
