@@ -1,7 +1,6 @@
 """The agent's CPU figures against a cgroup's counter and the workloads' own clocks."""
 
 import contextlib
-import threading
 import time
 
 import numpy
@@ -9,7 +8,7 @@ import pytest
 
 from harness.cgroups import new_cgroup
 from harness.contexts import ONE_EXECUTOR, run_contexts
-from harness.servers import running
+from harness.servers import repeating, running
 from harness.spark import SPARK_4
 
 WORKLOADS = {
@@ -32,20 +31,14 @@ CONF = {
 @contextlib.contextmanager
 def counter_history(groups):
     """Yields, for each group, a list that fills with (epoch seconds, CPU seconds)."""
-    history, done = {name: [] for name in groups}, threading.Event()
+    history = {name: [] for name in groups}
 
-    def poll():
-        while not done.wait(0.01):
-            for name, group in groups.items():
-                history[name].append((time.time(), group.cpu_seconds()))
+    def read():
+        for name, group in groups.items():
+            history[name].append((time.time(), group.cpu_seconds()))
 
-    thread = threading.Thread(target=poll)
-    thread.start()
-    try:
+    with repeating(read, 0.01):
         yield history
-    finally:
-        done.set()
-        thread.join()
 
 
 @pytest.fixture(scope="module")

@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import subprocess
+import threading
 import time
 
 LOOPBACK = "127.0.0.1"
@@ -23,6 +24,24 @@ def wait_until(condition, what, timeout_s=120):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.1)
     return value
+
+
+@contextlib.contextmanager
+def repeating(action, every_s):
+    """Calls `action` on a thread of its own, until the block ends."""
+    done = threading.Event()
+
+    def repeat():
+        while not done.wait(every_s):
+            action()
+
+    thread = threading.Thread(target=repeat)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
 
 
 def is_listening(port):

@@ -1,10 +1,11 @@
 """Kills an executor whose process tree holds too much memory, as YARN's NodeManager does."""
 
 import contextlib
-import threading
 from dataclasses import dataclass, field
 
 import psutil
+
+from harness.servers import repeating
 
 POLL_S = 0.1
 
@@ -42,7 +43,7 @@ def summed_rss_mib(tree):
 
 @contextlib.contextmanager
 def watchdog(limit_mib, measure_mib=summed_rss_mib):
-    watch, done = Watch(), threading.Event()
+    watch = Watch()
 
     def check(executor):
         tree = [executor, *executor.children(recursive=True)]
@@ -54,16 +55,10 @@ def watchdog(limit_mib, measure_mib=summed_rss_mib):
                 with contextlib.suppress(psutil.Error):
                     process.kill()
 
-    def poll():
-        while not done.wait(POLL_S):
-            for executor in executors():
-                with contextlib.suppress(psutil.Error):
-                    check(executor)
+    def check_all():
+        for executor in executors():
+            with contextlib.suppress(psutil.Error):
+                check(executor)
 
-    thread = threading.Thread(target=poll)
-    thread.start()
-    try:
+    with repeating(check_all, POLL_S):
         yield watch
-    finally:
-        done.set()
-        thread.join()
