@@ -36,7 +36,8 @@ T_95 = [None, 12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26]
 
 def hooks(_):
     classes = f"{AGENT_JAR}:{JAVA_WORKLOADS}:{SPARK_4.home}/jars/*"
-    output = subprocess.check_output(["java", "-cp", classes, "corefit.HookBench"], text=True)
+    command = ["java", "-cp", classes, "corefit.HookBench"]
+    output = subprocess.check_output(command, text=True, env=SPARK_4.environment())
     hooks_ns, clocks_ns = map(int, output.split())
     print(f"both hooks: {hooks_ns / 1000:.2f} µs, {hooks_ns / clocks_ns:.1f} x two clock reads")
 
