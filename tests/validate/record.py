@@ -14,7 +14,7 @@ from validate.workloads import HUNGRY, TEN
 RUNS = ROOT / "target" / "validate" / "runs"
 RECORDED = ROOT / "analyzer" / "advice" / "tests" / "recorded"
 KEPT = [
-    *((TEN[number - 1], kind) for number in (3, 5) for kind in ("unlimited", "quota-50")),
+    *((TEN[number - 1], kind) for number in (3, 5, 7) for kind in ("unlimited", "quota-75")),
     (HUNGRY, "killed"),
     (HUNGRY, "cured"),
 ]
@@ -22,13 +22,14 @@ KEPT = [
 RECORDED.mkdir(exist_ok=True)
 measured = {}
 for workload, kind in KEPT:
-    run, name = Series(RUNS, workload, 1).runs(kind)[0], f"{workload.name}-{kind}"
+    run, name = Series(RUNS, workload, 1).runs(kind)[-1], f"{workload.name}-{kind}"
     with tempfile.TemporaryDirectory() as folder:
         scrub(run.log, Path(folder, name))
         with pyarrow.CompressedOutputStream(str(RECORDED / f"{name}.zstd"), "zstd") as file:
             file.write(Path(folder, name).read_bytes())
     measured[name] = {
         "active_seconds": round(run["active_seconds"], 3),
+        "cpu_seconds": round(run.cpu_seconds, 3),
         "quota_cores": run["quota_cores"],
         "peak_outside_heap_mib": round(run["peak_mib"] - heap_mib(run["conf"])),
     }

@@ -24,7 +24,7 @@ def name(series):
 
 class Report:
     def __init__(self):
-        self.lines, self.verdicts = [], []
+        self.lines, self.verdicts, self.in_range = [], [], []
 
     def table(self, title, header, rows):
         if rows:
@@ -58,10 +58,15 @@ class Report:
         target = ", ".join(f"{word} {most:.0%}" for word, most in bounds if most) or "none"
         self.claim(text, target, figures, summary, is_met)
 
-
-def error(sources, flags, actual_seconds):
-    """Each prediction is from one run. Their median is set against the median of the real runs."""
-    return median(run.predicted_seconds(*flags) for run in sources) / actual_seconds - 1
+    def error(self, series, sources, flags, actual_seconds):
+        """Each prediction is from one run. Their median is set against the real runs' median."""
+        answers = [run.prediction(*flags) for run in sources]
+        low, middle, high = (
+            median(answer[f"predicted_{word}_seconds"] for answer in answers)
+            for word in ("low", "active", "high")
+        )
+        self.in_range.append((series, low <= actual_seconds <= high))
+        return middle / actual_seconds - 1
 
 
 def cpu_factor(runs, series):
@@ -89,11 +94,11 @@ def quotas(report, all_series):
             quota, actual = capped[0]["quota_cores"], series.seconds(kind)
             simple = median(max(run["active_seconds"], run.cpu_seconds / quota) for run in free)
             factor = cpu_factor(capped, series)
-            model.append((series, error(free, [GUARANTEE, quota], actual)))
+            model.append((series, report.error(series, free, [GUARANTEE, quota], actual)))
             naive.append((series, simple / actual - 1))
             # The same work in `factor` times the CPU time is a machine that much slower.
             equal.append((series, (1 + model[-1][1]) * factor - 1))
-            reverse.append((series, error(capped, [GUARANTEE, 1000], free_s)))
+            reverse.append((series, report.error(series, capped, [GUARANTEE, 1000], free_s)))
             times = [f"{quota:.2f}", len(capped), f"{free_s:.1f}", f"{actual:.1f}"]
             errors = [signed(figures[-1][1]) for figures in (model, naive, reverse)]
             rows.append([name(series), series.slots, *times, *errors, signed(factor - 1)])
@@ -119,7 +124,9 @@ def shapes(report, all_series):
             if not (runs := real.runs(kind)):
                 row += [0, "", "", ""]
                 continue
-            figures.append((series, error(series.runs("unlimited"), flags, real.seconds(kind))))
+            figures.append(
+                (series, report.error(series, series.runs("unlimited"), flags, real.seconds(kind)))
+            )
             row += [len(runs), f"{real.seconds(kind):.1f}", signed(figures[-1][1])]
             row.append(signed(cpu_factor(runs, series) - 1))
         rows.append(row)
@@ -207,6 +214,13 @@ def advised(report, all_series):
     at_most("Moved by a second round", moves, MOST_MOVE, abs)
 
 
+def ranges(report, _):
+    def summary(half):
+        return f"{sum(half)} of {len(half)}"
+
+    report.claim("Inside the range that whatif states", "none", report.in_range, summary, bool)
+
+
 def cost(run):
     return run["active_seconds"] * (run["quota_cores"] + run["limit_mib"] / 1024 / 8)
 
@@ -256,7 +270,7 @@ def render(root, workloads):
     all_series = [Series(root, workload, slots) for slots in (1, 2) for workload in workloads]
     all_series = [series for series in all_series if series.runs("unlimited")]
     details, summary = Report(), Report()
-    for section in (noise, quotas, shapes, advised, side_by_side):
+    for section in (noise, quotas, shapes, ranges, advised, side_by_side):
         section(details, all_series)
     cure(details, Series(root, HUNGRY, 1))
     header = ["Claim", "Target", "Odd workloads", "Even workloads"]

@@ -70,8 +70,8 @@ class Run:
         by = self.cpu_seconds_by
         return [by(start + second + 1) - by(start + second) for second in range(int(end - start))]
 
-    def predicted_seconds(self, *flags):
-        return corefit_json("whatif", self.log, *NODE, *flags)["predicted_active_seconds"]
+    def prediction(self, *flags):
+        return corefit_json("whatif", self.log, *NODE, *flags)
 
 
 @dataclass

@@ -207,8 +207,8 @@ def rig(folder):
     # Executors cannot import this package, so its functions travel whole.
     importlib.import_module("pyspark.cloudpickle").register_pickle_by_value(workloads)
     folder.mkdir(parents=True, exist_ok=True)
+    os.chdir(folder)
     with (
-        contextlib.chdir(folder),
         standalone(SPARK_4, folder / "cluster", cores=4) as master,
         workloads.slow_server() as slow_url,
     ):

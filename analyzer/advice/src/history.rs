@@ -7,7 +7,7 @@ use crate::observed::Observed;
 use crate::{Confidence, Error, JobId, Options, job_id};
 
 /// A cut from fewer runs than this has low confidence.
-const RUNS_FOR_A_CUT: usize = 3;
+pub const RUNS_FOR_A_CUT: usize = 3;
 
 pub struct History<'a> {
     pub job: JobId,

@@ -16,15 +16,20 @@ const QUEUE_KEYS: [&str; 6] = [
     "spark.kubernetes.namespace",
 ];
 
-/// UUIDs; dates with any time and zone; times; runs of five digits; and words that may be hex ids.
-static VARYING: LazyLock<Regex> = LazyLock::new(|| {
-    let uuid = r"[0-9a-f]{8}(?:[-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}";
+/// Each is replaced in turn. A pattern's `lead` is only its context, and stays.
+static VARYING: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let day = r"(?:19|20)\d\d[-_/.]\d\d?(?:[-_/.]\d\d?)?|\d\d?[-/.]\d\d?[-/.](?:19|20)\d\d";
-    let time = r"(?:[t _-]\d\d(?:[-:_.]?\d\d){0,2}(?:\.\d+)?(?:z|[+-]\d\d:?\d\d)?)?";
-    let pattern = format!(
-        r"(?i){uuid}|(?:application|attempt|job)_\d+_\d+|(?:{day}|(?:19|20)\d{{6}}\b){time}|(?:19|20)\d{{6}}t\d+z?|\d\d:\d\d(?::\d\d)?|(?:run|attempt|try|batch)[-_ #=]?\d+|#\d+|(?P<hex>[0-9a-f]{{7,}})|\d{{5,}}"
-    );
-    Regex::new(&pattern).expect("the pattern is valid")
+    let time = r"(?:[t _-]\d\d(?:[-:_.]?\d\d){0,2}(?:\.\d+)?(?:z|[+-]\d\d:?\d\d)?)";
+    let word_start = "(?P<lead>^|[^a-z0-9])";
+    let patterns = [
+        r"[0-9a-f]{8}(?:[-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}".to_owned(),
+        format!(r"(?:{day}){time}?|(?:19|20)\d{{6}}{time}|\d\d:\d\d(?::\d\d)?"),
+        format!(r"{word_start}(?:(?:application|job)_\d+_\d+|(?:run|attempt)[-_ #=]?\d+)"),
+        format!(r"{word_start}(?P<hex>[0-9a-f]{{7,}})"),
+        r"#\d+|\d{5,}".to_owned(),
+    ];
+    let compile = |pattern| Regex::new(&format!("(?i){pattern}")).expect("the pattern is valid");
+    patterns.iter().map(compile).collect()
 });
 static REPEATED_MARKS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\*(?:[-_ .:]*\*)+").expect("the pattern is valid"));
@@ -55,11 +60,14 @@ pub fn job_id(run: &RunSummary) -> JobId {
 }
 
 fn lasting_name(name: &str) -> String {
-    let marked = VARYING.replace_all(name.trim(), |found: &Captures| {
-        // "defaced" is a word, and "feed2024" a word with a number.
-        let digits = found[0].bytes().filter(u8::is_ascii_digit).count();
-        let is_word = found.name("hex").is_some() && digits < 2;
-        if is_word { found[0].to_owned() } else { "*".to_owned() }
+    let mark = |found: &Captures| {
+        // "defaced" is a word.
+        let is_word = found.name("hex").is_some_and(|hex| !hex.as_str().contains(char::is_numeric));
+        let lead = found.name("lead").map_or("", |lead| lead.as_str());
+        if is_word { found[0].to_owned() } else { format!("{lead}*") }
+    };
+    let marked = (VARYING.iter()).fold(name.trim().to_owned(), |name, varying| {
+        varying.replace_all(&name, mark).into_owned()
     });
     REPEATED_MARKS.replace_all(&marked, "*").into_owned()
 }
@@ -98,8 +106,19 @@ mod tests {
 
     #[test]
     fn numbers_that_name_a_job_stay() {
-        for name in ["tpcds-q14", "s3-to-ec2", "step 2", "defaced", "top100", "model_v1.2"] {
+        for name in [
+            "tpcds-q14",
+            "s3-to-ec2",
+            "step 2",
+            "defaced",
+            "top100",
+            "model_v1.2",
+            "country1",
+            "batch_2",
+            "overrun3",
+        ] {
             assert_eq!(lasting_name(name), name);
         }
+        assert_eq!(lasting_name("load20260301"), "load*");
     }
 }

@@ -9,14 +9,28 @@ pub fn verdict(draft: &Draft, has_offers: bool) -> String {
     let (imagined, real): (Vec<_>, Vec<_>) =
         draft.recommendations.iter().partition(|one| one.hypothetical);
     if !latest.kills.is_empty() {
-        let is_helped = draft.recommendations.iter().any(|one| one.topic == Topic::ExecutorMemory);
-        let rest = if is_helped { ": raise it as below" } else { ", and no setting may raise it" };
+        let raises =
+            |all: &[&Recommendation]| all.iter().any(|it| it.topic == Topic::ExecutorMemory);
+        let rest = match (raises(&real), raises(&imagined)) {
+            (true, _) => ": raise it as below",
+            (_, true) => {
+                ": raise the overhead, and the limit that killed it, since this manager ignores the setting"
+            }
+            _ => ", and no setting may raise it",
+        };
         return format!("The job ran out of memory{rest}.");
     }
+    let is_told = |one: &&Recommendation| {
+        real.iter().any(|it| (resource(it), it.cut) == (resource(one), one.cut))
+    };
+    let imagined: Vec<_> = imagined.into_iter().filter(|one| !is_told(one)).collect();
     match (faults(&real), faults(&imagined), draft.needs.executor_cores) {
+        (Some(here), Some(there), _) => {
+            format!("The job has {here}; in a container it would also have {there}.")
+        }
         (Some(faults), ..) => format!("The job has {faults}."),
         (_, Some(faults), _) => {
-            format!("Nothing needs to change here. In containers the job would have {faults}.")
+            format!("Nothing needs to change here. In a container the job would have {faults}.")
         }
         _ if !draft.left_out.is_empty() => {
             "Only cuts of low confidence are left to make.".to_owned()

@@ -5,16 +5,16 @@ use corefit_run::summary::RunSummary;
 use serde::Serialize;
 
 use crate::observed::{Observed, guarantee, release_of, slots};
-use crate::predict::{Plan, Shape};
+use crate::predict::{HEAVY_JIT_SHARE, Plan, Shape};
 use crate::settings::{self, Overrides};
 use crate::words::{cores, counted};
 use crate::{Change, Error, Outcome, Prices};
 
-/// How far real runs fell from the model, as shares: see docs/validation.md.
+/// The model's own error, as shares. docs/validation.md counts the real runs inside the range.
 const CPU_ERROR: f64 = 0.15;
 const SHAPE_ERROR: f64 = 0.15;
 /// Runs with the same settings differ by this much.
-const RUN_TO_RUN: f64 = 0.05;
+const RUN_TO_RUN: f64 = 0.1;
 /// The keys whose effect is replayed or priced.
 const MODELLED: [&str; 8] = [
     "cores",
@@ -173,7 +173,9 @@ fn range(observed: &Observed, plan: &Plan, shape: Shape, predicted: f64) -> (f64
     };
     let stretched = CPU_ERROR * ((predicted - unthrottled).abs() + freed);
     let error = RUN_TO_RUN * predicted + rescheduled.hypot(stretched);
-    ((predicted - error).max(0.0), predicted + error)
+    // Tasks run slow code until it is compiled, and on other slots they do more of that.
+    let colder = if shape == replay.shape() { 0.0 } else { replay.cpu.jit_share * predicted };
+    ((predicted - error).max(0.0), predicted + error + colder)
 }
 
 fn warnings(
@@ -205,6 +207,11 @@ fn warnings(
     warn(
         !observed.succeeded(),
         "The run failed or did not finish, so this covers only the part that ran.",
+    );
+    warn(
+        all_slots > 1.0 && replay.cpu.jit_share >= HEAVY_JIT_SHARE,
+        "Much of the run was JIT warm-up. Such runs gain less from more slots or executors than \
+         predicted, and can get slower.",
     );
     warn(
         all_slots > 1.0,

@@ -1,20 +1,18 @@
 //! Kills, throttling, idle slots and memory pressure in the latest run.
 
-use corefit_record::CpuKind;
 use corefit_run::summary::ExhaustedMemory;
 
 use crate::FindingKind;
 use crate::draft::Draft;
 use crate::kills::{is_bare_sigkill, room_mib};
 use crate::observed::slots;
-use crate::predict::Hindrance;
+use crate::predict::{HEAVY_JIT_SHARE, Hindrance};
 use crate::rules::cpu_need::CpuNeed;
 use crate::rules::memory::gc_share;
 use crate::words::{bytes, cores, counted, duration, mib, percent};
 
 const IDLE_BUSY_SHARE: f64 = 0.5;
 const HEAVY_GC_SHARE: f64 = 0.1;
-const HEAVY_JIT_SHARE: f64 = 0.15;
 
 pub fn add(draft: &mut Draft, need: Option<&CpuNeed>) {
     kills(draft);
@@ -64,7 +62,11 @@ fn hindrance(draft: &mut Draft) {
     let replay = latest.replay();
     let Some(hindrance) = replay.cpu.hindrance else { return };
     let free = replay.plan(replay.shape()).active_seconds(f64::INFINITY);
-    let lost = duration((replay.measured().active_seconds - free).max(0.0));
+    let lost_seconds = replay.measured().active_seconds - free;
+    if lost_seconds < 0.05 {
+        return;
+    }
+    let lost = duration(lost_seconds);
     let (kind, text) = match hindrance {
         Hindrance::Quota { cores: quota } => {
             let share = latest.usage().and_then(|usage| usage.throttled_share()).unwrap_or(0.0);
@@ -132,14 +134,8 @@ fn pressure(draft: &mut Draft) {
 }
 
 fn warm_up(draft: &mut Draft, need: &CpuNeed) -> Option<()> {
-    let stages =
-        || need.basis().run.agent.iter().flat_map(|it| it.stages.iter().chain(&it.other_stages));
-    let sum = |part: fn(&corefit_record::CpuByKind) -> u64| {
-        stages().map(|it| part(&it.cpu_us) as f64).sum::<f64>()
-    };
-    let total_us = sum(|cpu| cpu.total());
-    let jit_share = sum(|cpu| cpu[CpuKind::Jit]) / total_us;
-    let own_share = sum(|cpu| cpu.own()) / total_us;
+    let cpu = &need.basis().replay().cpu;
+    let (jit_share, own_share) = (cpu.jit_share, cpu.own_share);
     let mean = need.plan().mean_cores().filter(|_| jit_share >= HEAVY_JIT_SHARE)?;
     let text = format!(
         "JIT compilation was {} of the executors' CPU. Each executor pays that once, so a longer \

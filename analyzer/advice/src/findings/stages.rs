@@ -6,7 +6,7 @@ use corefit_run::summary::Stage;
 use crate::draft::Draft;
 use crate::observed::{Observed, slots};
 use crate::predict::LONGEST_WARM_UP_MS;
-use crate::words::{cores, counted, duration, mib, number, percent};
+use crate::words::{counted, duration, mib, number, percent};
 use crate::{Finding, FindingKind};
 
 /// A stage matters if it loses this share of the active time, and at least a second.
@@ -109,9 +109,9 @@ fn unusual_cpu(run: &Observed) -> Option<Finding> {
     });
     let (stage, own, rest, share) = judged.max_by_key(|(stage, ..)| stage.task_us)?;
     let text = format!(
-        "uses {} a task and the rest {}, in {} of the task time. A resource profile of its own \
+        "uses {} own cores a task and the rest {}, in {} of the task time. A resource profile of its own \
          could size it apart.",
-        cores(own),
+        number(own),
         number(rest),
         percent(share)
     );

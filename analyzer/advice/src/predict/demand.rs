@@ -1,9 +1,11 @@
 //! What CPU a run wanted, which is more than it used if something held it back.
 
-use corefit_record::{CpuKind, WINDOW_MS};
+use corefit_record::{CpuByKind, CpuKind, WINDOW_MS};
 use corefit_run::agent::summary::{AgentSummary, StageUsage, Usage, WindowBin};
 use corefit_run::summary::RunSummary;
 
+/// From this share of its CPU on, a run is to a large part warm-up.
+pub const HEAVY_JIT_SHARE: f64 = 0.15;
 /// Tasks that lose less of their time than this were not on a crowded node.
 const CROWDED_SHARE: f64 = 0.1;
 /// An executor that reached this share of its node had no neighbours to wait for.
@@ -32,6 +34,9 @@ pub struct CpuEvidence {
     pub upper_bound_cores: Option<f64>,
     /// What one executor used before its agent started.
     pub start_cpu_seconds: f64,
+    /// Of the CPU used while tasks ran.
+    pub jit_share: f64,
+    pub own_share: f64,
     processors: f64,
 }
 
@@ -66,6 +71,8 @@ impl CpuEvidence {
             _ if wait_us > CROWDED_SHARE * task_us && !had_node => Some(Hindrance::Crowding),
             _ => None,
         };
+        let mut cpu_us = CpuByKind::default();
+        all_stages(agent).for_each(|stage| cpu_us += stage.cpu_us);
         let finished = run.tasks.attempts.saturating_sub(run.tasks.unmeasured + run.tasks.killed);
         Self {
             has_windows,
@@ -76,6 +83,8 @@ impl CpuEvidence {
             node_cores,
             upper_bound_cores: upper_bound_cores(agent, usage),
             start_cpu_seconds: start_cpu_seconds(agent),
+            jit_share: cpu_us[CpuKind::Jit] as f64 / cpu_us.total().max(1) as f64,
+            own_share: cpu_us.own() as f64 / cpu_us.total().max(1) as f64,
             processors: processors.unwrap_or(1).max(1).into(),
         }
     }

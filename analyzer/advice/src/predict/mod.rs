@@ -10,7 +10,7 @@ mod schedule;
 
 use corefit_run::summary::RunSummary;
 
-pub use self::demand::{CpuEvidence, Hindrance};
+pub use self::demand::{CpuEvidence, HEAVY_JIT_SHARE, Hindrance};
 pub use self::held::{Held, Release};
 use self::phase::{Phase, Reshaped};
 pub use self::schedule::LONGEST_WARM_UP_MS;

@@ -60,6 +60,11 @@ fn a_standalone_job_keeps_its_executors_and_its_openmp_threads() {
     assert_eq!(value(&advice, "spark.cores.max"), Some("32"));
     assert_eq!(value(&advice, "spark.executorEnv.OMP_NUM_THREADS"), Some("1"));
     assert!(advice.recommendations.iter().any(|one| one.key == REQUEST && one.hypothetical));
+    let short = Sketch { non_heap_mib: 2000, ..using("spark://master:7077", 2.0) }.advice();
+    assert_eq!(
+        short.verdict,
+        "The job has too little CPU; in a container it would also have too little overhead."
+    );
 }
 
 #[test]

@@ -7,3 +7,4 @@ mod memory;
 mod prediction;
 mod properties;
 mod public_logs;
+mod recorded;

@@ -15,6 +15,12 @@ fn the_margin_narrows_as_runs_accumulate() {
 }
 
 #[test]
+fn it_takes_three_runs_to_go_under_sparks_minimum() {
+    let overhead = |runs| mib(&advice(&holding(KUBERNETES, 200).runs(runs)), OVERHEAD);
+    assert_eq!([1, 2, 3].map(overhead), [Some(384), Some(384), Some(240)]);
+}
+
+#[test]
 fn each_manager_counts_memory_its_own_way() {
     let overhead = |master| {
         let mut run = holding(master, 2000).run();

@@ -7,7 +7,7 @@ use corefit_run::summary::ExhaustedMemory;
 use super::{NATIVE_SHARE_OF_HEAP, Subject, Wish, as_mib, tidy_mib};
 use crate::Confidence;
 use crate::draft::Draft;
-use crate::history::{cut_confidence, margin};
+use crate::history::{RUNS_FOR_A_CUT, cut_confidence, margin};
 use crate::kills::room_mib;
 use crate::observed::{Observed, slots};
 use crate::rules::is_worth_cutting;
@@ -126,6 +126,10 @@ fn measured(draft: &mut Draft, subject: Subject, now: &Container, heap_mib: u64)
         draft.needs.overhead_mib = Some(tidy_mib(wanted));
     }
     let mut reason = format!("Memory outside the heap peaked at {}", mib(peak));
+    reason += match draft.allocation.manager {
+        Manager::Kubernetes => " as a cgroup counts it",
+        _ => " as summed RSS",
+    };
     if added > 0.0 {
         reason += &format!(", and Spark adds {} for off-heap and Python memory itself", mib(added));
     }
@@ -149,7 +153,11 @@ fn measured(draft: &mut Draft, subject: Subject, now: &Container, heap_mib: u64)
     }
     let logged = logged_rss_mib(subject).into_iter().map(|rss| rss * (1.0 + margin) - added);
     let wanted = logged.map(|total| total - heap_mib as f64).fold(wanted, f64::max);
-    let wish = Wish::new(wanted, cut_confidence(&sound), reason);
+    if sound.len() < RUNS_FOR_A_CUT && wanted < SPARK_MINIMUM_MIB {
+        reason += " It takes three runs to go under Spark's minimum.";
+    }
+    let least = if sound.len() < RUNS_FOR_A_CUT { SPARK_MINIMUM_MIB } else { 0.0 };
+    let wish = Wish::new(wanted.max(least), cut_confidence(&sound), reason);
     // A later run without the agent may have needed more, unseen.
     let may_cut = history.may_cut() && peak_of(history.latest()).is_some();
     (may_cut && is_worth_cutting(current, wish.mib as f64)).then_some(wish)
