@@ -9,7 +9,7 @@ $(VALIDATE_PACKAGES): tests/validate/requirements.txt | $(VENV)/.installed
 	$(PYTHON) -m pip install --quiet --upgrade --target $(@D) -r $<
 	touch $@
 
-validate: dist $(SPARK_4) $(VALIDATE_PACKAGES) ## Check the advice by running jobs again; needs root and an hour
+validate: dist $(SPARK_4) $(VALIDATE_PACKAGES) ## Check the advice by running jobs again; needs root and hours
 	PYTHONPATH=tests $(PYTHON) -m validate $(ARGS)
 
 validate-record: $(VALIDATE_PACKAGES) ## Keep a few of those runs for the Rust tests
