@@ -10,4 +10,4 @@ bench: bench-fleet
 # Remakes the golden summary from LOG, an event log with the agent. Only for a format that no release
 # has written yet: after that, a new format gets a new golden file.
 fleet-golden:
-	GOLDEN_LOG=$(abspath $(LOG)) cargo test --package corefit-fleet --test golden -- --ignored
+	cargo run --package corefit-fleet --example write_golden -- $(LOG)

@@ -1,16 +1,12 @@
 //! A stored summary of each format, which every later release has to read.
 
+mod golden_files;
+
 use std::fs;
-use std::path::PathBuf;
 
-use corefit_fleet::Fingerprint;
-use corefit_fleet::stored::{self, Checked, Error, Head, Origin};
-use corefit_run::summary::{ExhaustedMemory, Loss, LossCause, RunSummary};
-use serde_json::{Value, json};
-
-fn path(name: &str) -> PathBuf {
-    [env!("CARGO_MANIFEST_DIR"), "tests", "golden", name].iter().collect()
-}
+use corefit_fleet::stored::{self, Checked, Error, Head};
+use golden_files::{as_json, path};
+use serde_json::Value;
 
 fn golden() -> Vec<u8> {
     fs::read(path("summary.v1")).unwrap()
@@ -30,13 +26,6 @@ fn assert_holds(found: &Value, expected: &Value, at: &str) {
         }
         _ => assert_eq!(found, expected, "{at}"),
     }
-}
-
-fn as_json(head: &Head, summary: &RunSummary) -> String {
-    let (run, stamp) = (head.run.to_string(), head.origin.stamp.map(|it| it.to_string()));
-    let head =
-        json!({"log": head.origin.log, "stamp": stamp, "run": run, "file": head.file_name()});
-    serde_json::to_string_pretty(&json!({"head": head, "summary": summary})).unwrap() + "\n"
 }
 
 #[test]
@@ -77,38 +66,4 @@ fn every_cut_and_every_changed_byte_is_noticed() {
         // A peek checks nothing, and so has to survive anything.
         let _ = stored::peek(&changed[..]);
     }
-}
-
-#[test]
-#[ignore = "it writes the golden files: run `make fleet-golden`"]
-fn remake() {
-    fn shorten(value: &mut Value) {
-        match value {
-            Value::Object(fields) => fields.values_mut().for_each(shorten),
-            // Lists of numbers have a fixed length.
-            Value::Array(items) if !items.iter().all(Value::is_number) => {
-                items.truncate(1);
-                items.iter_mut().for_each(shorten);
-            }
-            _ => {}
-        }
-    }
-    let log = std::env::var_os("GOLDEN_LOG").expect("GOLDEN_LOG names a log that has the agent");
-    let log = corefit_source::find(&[log]).unwrap().remove(0);
-    let mut whole = json!(corefit_run::read(&log, Default::default()).unwrap().finish());
-    shorten(&mut whole);
-    let mut summary: RunSummary = serde_json::from_value(whole).unwrap();
-    assert!(summary.agent.is_some(), "the log lacks the agent");
-    summary.application.user = Some("etl".to_owned());
-    summary.stages[0].name = "count at job.py:1".to_owned();
-    summary.settings.retain(|key, _| key.starts_with("spark.executor.") && !key.contains("Java"));
-    let cause = LossCause::Memory(ExhaustedMemory::Container);
-    summary.executors[0].loss =
-        Some(Loss { cause, exit_code: Some(137), reason: "OOMKilled".into() });
-
-    let (log, stamp) = ("s3://logs/app-1".to_owned(), Some(Fingerprint::of(&1)));
-    let head = Head::new(Origin { log, stamp, runs_in_log: 1, place_in_log: 0 }, &summary);
-    fs::create_dir_all(path("")).unwrap();
-    fs::write(path("summary.v1"), stored::encode(&head, &summary)).unwrap();
-    fs::write(path("summary.v1.json"), as_json(&head, &summary)).unwrap();
 }
