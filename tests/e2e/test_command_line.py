@@ -13,7 +13,11 @@ from harness.samples import AWKWARD, DEMO, DEMO_WITHOUT_AGENT, rewritten
 @pytest.mark.parametrize("command", ["analyze", "recommend", "export"])
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(None, "does not exist"), ("", "is empty"), ("a,b\n1,2\n", "is not a Spark event log")],
+    [
+        (None, "does not exist"),
+        ("", "is empty"),
+        ("a,b\n1,2\n", "is not a Spark event log, which has one JSON event a line"),
+    ],
 )
 def test_unusable_input_gives_one_line_and_exit_code_1(tmp_path, command, content, cause):
     path = tmp_path / "log"
