@@ -42,6 +42,19 @@ fn off_heap_memory_is_not_counted_twice() {
 }
 
 #[test]
+fn the_overhead_leaves_room_only_for_the_off_heap_memory_that_tasks_have_not_taken() {
+    let overhead = |pool, taken_mib: u64| {
+        let pool = [("spark.memory.offHeap.enabled", "true"), ("spark.memory.offHeap.size", pool)];
+        let mut runs = holding(KUBERNETES, 480).with(&pool).runs(3);
+        runs.iter_mut().for_each(|run| run.tasks.peak_execution_bytes = Some(taken_mib << 20));
+        mib(&advice(&runs), OVERHEAD).unwrap()
+    };
+    // The peak with its margin is 560.
+    assert_eq!([0, 200, 256].map(|taken| overhead("256m", taken)), [384, 360, 304]);
+    assert_eq!(overhead("8g", 4000), 384);
+}
+
+#[test]
 fn a_kill_raises_the_memory_that_ran_out() {
     for has_agent in [true, false] {
         let killed =

@@ -118,8 +118,9 @@ fn measured(draft: &mut Draft, subject: Subject, now: &Container, heap_mib: u64)
     };
     let margin = margin(sound.len());
     let added = (now.off_heap_mib + now.python_mib) as f64;
-    // Off-heap and Python memory may yet fill what is added for them, and the JVM needs its own.
-    let own = |total: f64| (total - added).max(total.min(SPARK_MINIMUM_MIB));
+    // What tasks have not taken of the added amounts may yet fill, and the JVM needs its own.
+    let taken = off_heap_taken_mib(subject, peak);
+    let own = |total: f64| (total - added).max((total - taken).min(SPARK_MINIMUM_MIB));
     let wanted = own((peak + growth) * (1.0 + margin));
     if subject.role == Role::Executor {
         draft.needs.overhead_peak_mib = Some((peak - added).max(0.0).ceil() as u64);
@@ -161,6 +162,17 @@ fn measured(draft: &mut Draft, subject: Subject, now: &Container, heap_mib: u64)
     // A later run without the agent may have needed more, unseen.
     let may_cut = history.may_cut() && peak_of(history.latest()).is_some();
     (may_cut && is_worth_cutting(current, wish.mib as f64)).then_some(wish)
+}
+
+/// The least of the off-heap pool that every run's tasks took, by Spark's own count. More than the
+/// peak was plainly never touched, and so tells nothing.
+fn off_heap_taken_mib(subject: Subject, peak_mib: f64) -> f64 {
+    let taken = |run: &Observed| {
+        let task_mib = run.run.tasks.peak_execution_bytes.map_or(0.0, as_mib);
+        task_mib.min(run.executor().off_heap_mib as f64)
+    };
+    let least = subject.history.runs.iter().map(taken).reduce(f64::min);
+    least.filter(|mib| subject.role == Role::Executor && *mib <= peak_mib).unwrap_or(0.0)
 }
 
 /// Of the runs without the agent.
