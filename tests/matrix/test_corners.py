@@ -12,7 +12,8 @@ CORNERS = [("3.1.1", 8), ("3.3.4", 11), ("3.5.10", 8), ("4.0.0", 21), ("4.3.0", 
 
 @pytest.mark.parametrize(("version", "jdk"), CORNERS)
 def test_every_task_is_measured_and_the_heap_is_found(tmp_path, version, jdk):
-    spark = Spark(version, java_home=str(TOOLS / f"jdk-{jdk}" / "lib" / "jvm"))
+    java = (TOOLS / f"jdk-{jdk}" / "bin" / "java").resolve()
+    spark = Spark(version, java_home=str(java.parents[1]))
     context = run_contexts(spark, tmp_path, {"only": {"steps": STEPS}}, master=ONE_EXECUTOR)["only"]
     agent = context.run["agent"]
     (executor,) = agent["executors"]

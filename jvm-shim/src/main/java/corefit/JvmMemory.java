@@ -23,8 +23,7 @@ final class JvmMemory {
   private final List<GarbageCollectorMXBean> collectors = new ArrayList<>();
   private final long[] collections;
   private final List<String> heapPools = new ArrayList<>();
-  private final List<BufferPoolMXBean> directPools =
-      ManagementFactory.getPlatformMXBeans(BufferPoolMXBean.class);
+  private final List<BufferPoolMXBean> directPools = new ArrayList<>();
 
   JvmMemory() {
     collectors.addAll(ManagementFactory.getGarbageCollectorMXBeans());
@@ -35,6 +34,7 @@ final class JvmMemory {
         heapPools.add(pool.getName());
       }
     }
+    directPools.addAll(ManagementFactory.getPlatformMXBeans(BufferPoolMXBean.class));
     directPools.removeIf(pool -> !pool.getName().equals("direct"));
   }
 
