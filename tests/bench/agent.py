@@ -11,14 +11,16 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness.contexts import ONE_EXECUTOR, run_contexts, write_plan
+import psutil
+
+from harness.contexts import ONE_EXECUTOR, Context, run_contexts, write_plan
 from harness.product import AGENT_JAR
 from harness.scrub import PLAIN_LOG
 from harness.servers import wait_until
 from harness.spark import JAVA_WORKLOADS, QUICK_JVM, SPARK_4
 from harness.watchdog import executors
 
-REPEATS = int(os.environ.get("REPEATS", 5))
+ROUNDS, WARM_UP_ROUNDS = 20, 4
 TINY_TASKS = 40_000
 STEADY_S = 30
 VARIANTS = {
@@ -30,8 +32,8 @@ VARIANTS = {
         "spark.executor.metrics.pollingInterval": "100ms",
     },
 }
-# Student's t for a 95% interval, by degrees of freedom.
-T_95 = [None, 12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26]
+# Student's t for a 95% interval from ROUNDS pairs.
+T_95 = 2.093
 
 
 def hooks(_):
@@ -125,31 +127,79 @@ def interval(values, baseline):
     """The mean of paired differences, and its 95% interval, in percent."""
     changes = [100 * (value / base - 1) for value, base in zip(values, baseline, strict=True)]
     mean = statistics.mean(changes)
-    half = T_95[min(len(changes) - 1, 9)] * statistics.stdev(changes) / len(changes) ** 0.5
+    half = T_95 * statistics.stdev(changes) / len(changes) ** 0.5
     return f"{mean:+.1f}% ({mean - half:+.1f} to {mean + half:+.1f})"
 
 
+def process_tree(process):
+    root = psutil.Process(process.pid)
+    return [root, *root.children(recursive=True)]
+
+
+def take_turns(folder, variants, steps):
+    """Runs `steps` in each variant's application in turn, with the others frozen.
+
+    The machine's speed drifts within a minute, so short turns tell far more than whole jobs do.
+    """
+    rounds = WARM_UP_ROUNDS + ROUNDS
+    conf = {**PLAIN_LOG, "spark.log.level": "WARN", "spark.driver.memory": "2g"}
+    done = folder / "done"
+    os.mkfifo(done)
+    names, trees, drivers = list(variants), {}, {}
+    with contextlib.ExitStack() as stack:
+        for name in names:
+            own_go = folder / f"{name}.go"
+            os.mkfifo(own_go)
+            hand_over = ["shell", f"echo > {done}; cat {own_go}"]
+            case = {"conf": variants[name], "steps": [["tiny", 2], *[hand_over, *steps] * rounds]}
+            case["steps"].append(hand_over)
+            words = ["--jars", f"{AGENT_JAR},{JAVA_WORKLOADS}"]
+            words += write_plan(folder / name, {name: case})
+            options = {"conf": conf, "master": "local-cluster[1,2,2048]"}
+            drivers[name] = stack.enter_context(SPARK_4.started(folder / name, *words, **options))
+            done.read_text()
+            trees[name] = process_tree(drivers[name])
+
+        def tell(name, action):
+            for process in trees[name]:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    action(process)
+
+        for name in names:
+            tell(name, psutil.Process.suspend)
+            stack.callback(tell, name, psutil.Process.resume)
+        for first in range(rounds):
+            for name in names[first % len(names) :] + names[: first % len(names)]:
+                tell(name, psutil.Process.resume)
+                (folder / f"{name}.go").write_text("")
+                done.read_text()
+                tell(name, psutil.Process.suspend)
+        for name in names:
+            tell(name, psutil.Process.resume)
+            (folder / f"{name}.go").write_text("")
+        for driver in drivers.values():
+            driver.wait(120)
+    return {name: json.loads((folder / name / f"{name}.json").read_text()) for name in names}
+
+
 def slowdown(folder):
-    """Each context has a new executor. The order turns, and the first context warms the driver."""
-    steps = [["tiny", 2], ["sql", 200_000_000], ["tiny", TINY_TASKS]]
-    names = list(VARIANTS)
-    cases = {"warm-up": {"steps": [["sql", 1000], ["tiny", TINY_TASKS // 2]]}}
-    for turn in range(REPEATS):
-        for name in names[turn % 3 :] + names[: turn % 3]:
-            cases[f"{name}-{turn}"] = {"conf": VARIANTS[name], "steps": steps}
-    jvm = {"spark.driver.extraJavaOptions": "", "spark.executor.extraJavaOptions": ""}
-    conf = {**PLAIN_LOG, **jvm, "spark.log.level": "WARN", "spark.driver.memory": "4g"}
-    options = {"conf": conf, "master": "local-cluster[1,2,2048]", "timeout_s": 3600}
-    contexts = run_contexts(SPARK_4, folder, cases, **options)
-    for step, job in [(1, "SQL aggregate"), (2, f"{TINY_TASKS} tiny tasks")]:
-        seconds = {
-            name: [contexts[f"{name}-{turn}"].results[step]["wall_s"] for turn in range(REPEATS)]
-            for name in names
-        }
-        print(f"{job}: {statistics.median(seconds['nothing']):.1f} s with nothing")
-        for name in names[1:]:
-            print(f"  {name}: {interval(seconds[name], seconds['nothing'])}")
-    context = contexts["corefit-0"]
+    """A second application without the agent shows how far two JVMs differ by themselves."""
+    jobs = {
+        "SQL aggregate": ["sql", 100_000_000],
+        f"{TINY_TASKS} tiny tasks": ["tiny", TINY_TASKS // ROUNDS],
+    }
+    variants = {**VARIANTS, "nothing-again": VARIANTS["nothing"]}
+    results = take_turns(folder, variants, jobs.values())
+    for place, job in enumerate(jobs):
+        seconds = {}
+        for name, steps in results.items():
+            _, *timed = [step["wall_s"] for step in steps if isinstance(step, dict)]
+            seconds[name] = timed[place :: len(jobs)][WARM_UP_ROUNDS:]
+        baseline = seconds.pop("nothing")
+        print(f"{job}: {sum(baseline):.1f} s with nothing, in {len(baseline)} turns")
+        for name, values in seconds.items():
+            print(f"  {name}: {interval(values, baseline)}")
+    context = Context(folder / "corefit" / "corefit", [], "")
     tasks, size = context.run["agent"]["tasks_measured"], sum(map(len, agent_lines(context.events)))
     print(f"log growth: {size / tasks:.0f} bytes a task, over {tasks} tasks, everything included")
 
