@@ -10,6 +10,8 @@ from validate.workloads import HUNGRY
 
 ADVICE_RUNS = 3
 RULE_MEMORY_FACTOR = 1.15
+# For each of two executors: what two cores can really guarantee beside the driver and the meter.
+PAIR_CORES = 0.8
 
 
 def unlimited(series):
@@ -25,9 +27,8 @@ def under_quota(share):
 
 
 def two_executors(series):
-    """Each gets one core, as that is what the smallest machine has for it."""
     conf = {**series.conf, "spark.cores.max": 2 * series.slots}
-    return Setup(conf, executors=2, quota_cores=1)
+    return Setup(conf, executors=2, quota_cores=PAIR_CORES)
 
 
 def advised(series, share=1, after="unlimited"):
@@ -91,6 +92,5 @@ def make(rig, series, kind, repeat, maker):
     unfinished.write_text(json.dumps(result))
     unfinished.rename(folder / "result.json")
     ending = ", killed" if result["killed"] else ""
-    print(
-        f"{folder.parent.name} {folder.name}: {result['active_seconds']:.1f} s{ending}", flush=True
-    )
+    went = f"{result['active_seconds']:.1f} s, the host took {result['stolen_cores']:.2f} cores"
+    print(f"{folder.parent.name} {folder.name}: {went}{ending}", flush=True)

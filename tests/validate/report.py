@@ -3,7 +3,7 @@
 from itertools import pairwise
 from statistics import median
 
-from validate.plan import ADVICE_RUNS
+from validate.plan import ADVICE_RUNS, PAIR_CORES
 from validate.results import REQUEST, Series, advice, container_mib, cores, heap_mib, mib
 from validate.workloads import HUNGRY
 
@@ -117,7 +117,7 @@ def shapes(report, all_series):
     for series in (series for series in all_series if series.slots == 1):
         questions = [
             (slots, Series(series.root, series.workload, 2), "unlimited", two_slots),
-            (executors, series, "two-executors", ["--executors", 2, GUARANTEE, 1]),
+            (executors, series, "two-executors", ["--executors", 2, GUARANTEE, PAIR_CORES]),
         ]
         row = [name(series), f"{series.seconds('unlimited'):.1f}"]
         for figures, real, kind, flags in questions:

@@ -163,6 +163,7 @@ class Rig:
         with self.session(workload.name, folder, setup, options) as (spark, groups):
             meter = Meter(groups, setup.limit_mib)
             meter.start()
+            started_s, stolen_s = time.monotonic(), psutil.cpu_times().steal
             try:
                 workload.run(spark, self.surroundings(folder), 1)
             except Exception:
@@ -172,6 +173,7 @@ class Rig:
                 time.sleep(2 * POLL_S)
                 meter.done.set()
                 meter.join()
+            stolen_cores = (psutil.cpu_times().steal - stolen_s) / (time.monotonic() - started_s)
         (log,) = (folder / "events").glob("app-*")
         log = log.rename(folder / "log")
         for scratch in ("events", "java-home", "checkpoint"):
@@ -183,6 +185,7 @@ class Rig:
             "cpu_samples": meter.cpu_samples,
             "peak_mib": meter.peak_mib,
             "killed": meter.kills > 0,
+            "stolen_cores": stolen_cores,
         }
 
 
