@@ -12,6 +12,8 @@ ADVICE_RUNS = 3
 RULE_MEMORY_FACTOR = 1.15
 # For each of two executors: what two cores can really guarantee beside the driver and the meter.
 PAIR_CORES = 0.8
+# A run from which a virtual machine's host took more is made again.
+MOST_STOLEN_CORES, TRIES = 0.05, 2
 
 
 def unlimited(series):
@@ -87,7 +89,10 @@ def pending(root, workloads, slot_counts, kinds, repeats):
 
 def make(rig, series, kind, repeat, maker):
     folder, setup = series.folder(kind, repeat), maker(series)
-    result = {**asdict(setup), **rig.run(series.workload, setup, folder)}
+    for _ in range(TRIES):
+        result = {**asdict(setup), **rig.run(series.workload, setup, folder)}
+        if result["killed"] or result["stolen_cores"] <= MOST_STOLEN_CORES:
+            break
     unfinished = folder / "result.part"
     unfinished.write_text(json.dumps(result))
     unfinished.rename(folder / "result.json")
