@@ -138,8 +138,8 @@ fn warm_up(draft: &mut Draft, need: &CpuNeed) -> Option<()> {
     let (jit_share, own_share) = (cpu.jit_share, cpu.own_share);
     let mean = need.plan().mean_cores().filter(|_| jit_share >= HEAVY_JIT_SHARE)?;
     let text = format!(
-        "JIT compilation was {} of the executors' CPU. Each executor pays that once, so a longer \
-         run would use nearer {} than {}. The tasks' own {} is what grows with slots.",
+        "While tasks ran, JIT compilation was {} of the CPU. Each executor pays that once, so a \
+         longer run would use nearer {} than {}. The tasks' own {} is what grows with slots.",
         percent(jit_share),
         cores(mean * (1.0 - jit_share)),
         crate::words::number(mean),
