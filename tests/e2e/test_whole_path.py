@@ -3,6 +3,7 @@
 import json
 import urllib.request
 
+import psutil
 import pytest
 
 from harness.contexts import TOTAL, run_contexts
@@ -91,6 +92,10 @@ def test_own_cores_are_what_the_task_read_for_itself(first, step):
     assert task["threads_active"] >= KINDS[step[1]] - 0.35
     if step[1] == "sleep":
         assert task["blocked_ms"] > 1200
+
+
+def test_steal_is_measured_and_no_more_than_the_machine_lost(first):
+    assert 0 <= first.run["agent"]["stolen_seconds"] <= psutil.cpu_times().steal
 
 
 def test_a_failed_attempt_is_measured_too(first):

@@ -4,6 +4,7 @@ use corefit_allocation::Cluster;
 use corefit_run::summary::RunSummary;
 
 use crate::observed::Observed;
+use crate::predict::Host;
 use crate::{Confidence, Error, JobId, Options, job_id};
 
 /// A cut from fewer runs than this has low confidence.
@@ -34,7 +35,10 @@ impl<'a> History<'a> {
             return Err(Error::DifferentJobs(other.into(), job.into()));
         }
         let cluster = cluster.with_measurements(&runs[current]);
-        let runs = runs.iter().map(|run| Observed::new(run, &cluster)).collect::<Result<_, _>>()?;
+        let runs = runs
+            .iter()
+            .map(|run| Observed::new(run, &cluster, Host::Quiet))
+            .collect::<Result<_, _>>()?;
         Ok(Self { job, runs, current, cluster, options })
     }
 

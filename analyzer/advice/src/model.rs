@@ -100,6 +100,7 @@ pub enum FindingKind {
     Regression,
     Throttled,
     CrowdedNode,
+    StolenCpu,
     IdleCapacity,
     FewTasks,
     SkewedTasks,

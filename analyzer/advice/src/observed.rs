@@ -8,7 +8,7 @@ use corefit_run::agent::summary::Usage;
 use corefit_run::summary::RunSummary;
 
 use crate::kills::{self, Kill};
-use crate::predict::{Held, Release, Replay, Shape, SharedMemory, Timing};
+use crate::predict::{Held, Host, Release, Replay, Shape, SharedMemory, Timing};
 use crate::settings::{self, Overrides, RESERVED_HEAP_MIB};
 use crate::{Outcome, Prices};
 
@@ -18,11 +18,12 @@ pub struct Observed<'a> {
     pub allocation: Allocation,
     pub kills: Vec<Kill>,
     node_cores: Option<f64>,
+    host: Host,
     replay: OnceCell<Replay>,
 }
 
 impl<'a> Observed<'a> {
-    pub fn new(run: &'a RunSummary, cluster: &Cluster) -> Result<Self, InputError> {
+    pub fn new(run: &'a RunSummary, cluster: &Cluster, host: Host) -> Result<Self, InputError> {
         let job = Job::from_run(run);
         let allocation = allocate(&job, cluster, &[])?;
         let kills = kills::of(run, &allocation);
@@ -32,12 +33,15 @@ impl<'a> Observed<'a> {
             allocation,
             kills,
             node_cores: cluster.node_cores,
+            host,
             replay: OnceCell::new(),
         })
     }
 
     pub fn replay(&self) -> &Replay {
-        self.replay.get_or_init(|| Replay::new(self.run, slots(self.executor()), self.node_cores))
+        self.replay.get_or_init(|| {
+            Replay::new(self.run, slots(self.executor()), self.node_cores, self.host)
+        })
     }
 
     pub fn executor(&self) -> &Container {

@@ -5,7 +5,7 @@ use corefit_run::summary::RunSummary;
 use serde::Serialize;
 
 use crate::observed::{Observed, guarantee, release_of, slots};
-use crate::predict::{HEAVY_JIT_SHARE, Plan, Shape};
+use crate::predict::{HEAVY_JIT_SHARE, Host, Plan, Shape};
 use crate::settings::{self, Overrides};
 use crate::words::{cores, counted};
 use crate::{Change, Error, Outcome, Prices};
@@ -74,7 +74,7 @@ pub fn predict(
     question: &Question,
 ) -> Result<Prediction, Error> {
     let cluster = &cluster.with_measurements(run);
-    let observed = Observed::new(run, cluster)?;
+    let observed = Observed::new(run, cluster, Host::AsItWas)?;
     let mut allocation = allocate(&observed.job, cluster, &question.settings)?;
     if let (None, Some(refusal)) = (&observed.allocation.rejected, &allocation.rejected) {
         return Err(Error::Rejected(refusal.trim_end_matches('.').to_owned()));
@@ -212,6 +212,11 @@ fn warnings(
     warn(
         replay.cpu.hindrance.is_some(),
         "The run was short of CPU, so what it wanted is inferred from its waits.",
+    );
+    warn(
+        replay.cpu.heavy_steal_share.is_some(),
+        "The virtual machines' host withheld CPU (steal time), and this assumes that it goes on. On \
+         a quiet host the job is faster, and loses more to a CPU cap.",
     );
     warn(
         !observed.succeeded(),

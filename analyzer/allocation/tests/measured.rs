@@ -21,7 +21,12 @@ fn run(
     let mut stage = StageUsage {
         task_us: 400_000_000,
         core_wait_us: wait_share.map(|share| (share * 400e6) as u64),
-        windows: vec![WindowBin { windows: 1000, task_ms: 400_000, cpu_us: 100_000_000 }],
+        windows: vec![WindowBin {
+            windows: 1000,
+            task_ms: 400_000,
+            cpu_us: 100_000_000,
+            stolen_us: None,
+        }],
         ..StageUsage::default()
     };
     stage.cpu_us[CpuKind::TaskThreads] = 80_000_000;

@@ -124,6 +124,19 @@ fn the_first_wave_of_each_stage_on_each_executor_is_cold() {
 }
 
 #[test]
+fn steal_is_shared_with_the_machines_other_work_and_holds_for_one_sample() {
+    let mut records = executor("1", 0..3, 2);
+    assert_eq!(agent_of(&[whole_event(1, &records)]).all_executors.stolen_us, None);
+    // Before the windows of the last stage, whose busy time ticks missed, and of the first.
+    records.insert(9, Record::Steal(Steal { stolen_ms: 100, busy_ms: 0 }));
+    records.insert(3, Record::Steal(Steal { stolen_ms: 1000, busy_ms: 8000 }));
+    let agent = agent_of(&[whole_event(1, &records)]);
+    let stolen_us: Vec<_> = agent.stages.iter().map(|it| it.windows[0].stolen_us).collect();
+    assert_eq!(stolen_us, [Some(250_000), None, Some(100_000)]);
+    assert_eq!(agent.all_executors.stolen_us, Some(350_000));
+}
+
+#[test]
 fn a_batch_that_is_sent_twice_counts_once() {
     let event = whole_event(1, &executor("1", 0..3, 1));
     assert_eq!(agent_of(&[event.clone(), event.clone()]), agent_of(&[event]));

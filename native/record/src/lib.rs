@@ -12,7 +12,7 @@ pub use record::*;
 
 /// The encoding is not self-describing: any change to a record's fields needs a new version, with
 /// the old one's types kept for reading.
-pub const FORMAT_VERSION: u8 = 1;
+pub const FORMAT_VERSION: u8 = 2;
 
 /// Why stored records cannot be read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]

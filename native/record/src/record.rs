@@ -19,6 +19,8 @@ pub enum Record {
     Task(Task),
     Windows(Windows),
     Sample(Sample),
+    /// From format 2.
+    Steal(Steal),
 }
 
 /// A JVM's first record.
@@ -126,6 +128,15 @@ pub struct Occupancy {
     pub task_ms: u32,
     /// The stage with most of that time; meaningless where there is none.
     pub stage_id: u32,
+}
+
+/// The whole machine since the previous sample, for the [`Windows`] that follow until the next.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Steal {
+    /// Time that processors had work, and a virtual machine's host ran something else.
+    pub stolen_ms: u64,
+    /// Time that they ran it.
+    pub busy_ms: u64,
 }
 
 /// Written every few seconds. Counters are totals since the start, so a lost sample loses no CPU.

@@ -90,6 +90,12 @@ fn version_1_records() -> Vec<Record> {
     ]
 }
 
+fn version_2_records() -> Vec<Record> {
+    let mut records = version_1_records();
+    records.insert(3, Record::Steal(Steal { stolen_ms: 41, busy_ms: 4200 }));
+    records
+}
+
 fn records_of(frames: Vec<Frame>) -> Vec<Record> {
     frames.into_iter().map(|frame| frame.record).collect()
 }
@@ -104,12 +110,20 @@ fn version_1_files_open_whole() {
 }
 
 #[test]
+fn version_2_files_open_whole() {
+    let contents = ring::read(include_bytes!("golden/v2.ring")).unwrap();
+    assert_eq!((contents.jvm_id, records_of(contents.frames)), (JVM_ID, version_2_records()));
+    let batch = batch::decode(include_bytes!("golden/v2.batch")).next().unwrap().unwrap();
+    assert_eq!(records_of(batch.scan.frames), version_2_records());
+}
+
+#[test]
 fn the_writer_still_writes_its_versions_bytes() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let mut ring = Ring::in_file(file.as_file(), 0, JVM_ID).unwrap();
-    version_1_records().iter().for_each(|record| assert!(ring.push(record)));
-    assert_eq!(ring.peek(usize::MAX).unwrap().0, include_bytes!("golden/v1.batch"));
-    assert!(std::fs::read(file.path()).unwrap() == include_bytes!("golden/v1.ring"));
+    version_2_records().iter().for_each(|record| assert!(ring.push(record)));
+    assert_eq!(ring.peek(usize::MAX).unwrap().0, include_bytes!("golden/v2.batch"));
+    assert!(std::fs::read(file.path()).unwrap() == include_bytes!("golden/v2.ring"));
 }
 
 #[test]
@@ -135,7 +149,7 @@ fn any_record() -> impl Strategy<Value = Record> {
     );
     let windows = (any::<u64>(), prop::collection::vec(any::<u8>(), 0..200))
         .prop_map(|(first, cpu)| Record::Windows(Windows { first, cpu, ..Windows::default() }));
-    prop_oneof![task, windows, prop::sample::select(version_1_records())]
+    prop_oneof![task, windows, prop::sample::select(version_2_records())]
 }
 
 fn encoded(records: &[Record]) -> Vec<Vec<u8>> {

@@ -18,6 +18,7 @@ pub fn add(draft: &mut Draft, need: Option<&CpuNeed>) {
     kills(draft);
     if draft.history.latest().ran_tasks() {
         hindrance(draft);
+        steal(draft);
         idle(draft);
         pressure(draft);
     }
@@ -62,7 +63,7 @@ fn hindrance(draft: &mut Draft) {
     let replay = latest.replay();
     let Some(hindrance) = replay.cpu.hindrance else { return };
     let free = replay.plan(replay.shape()).active_seconds(f64::INFINITY);
-    let lost_seconds = replay.measured().active_seconds - free;
+    let lost_seconds = replay.measured().active_seconds - free - replay.stolen_seconds();
     if lost_seconds < 0.05 {
         return;
     }
@@ -88,6 +89,19 @@ fn hindrance(draft: &mut Draft) {
         ),
     };
     draft.find(kind, text);
+}
+
+fn steal(draft: &mut Draft) {
+    let replay = draft.history.latest().replay();
+    let Some(share) = replay.cpu.heavy_steal_share else { return };
+    let text = format!(
+        "The virtual machines' host withheld {} of the CPU that executors asked for (steal time), \
+         which cost up to {}. No Spark setting prevents that. The advice and its times are for a \
+         host that withholds none, where the job needs most.",
+        percent(share),
+        duration(replay.stolen_seconds())
+    );
+    draft.find(FindingKind::StolenCpu, text);
 }
 
 fn idle(draft: &mut Draft) {

@@ -128,13 +128,19 @@ fn effect(
     if let Some(share) = input {
         text += &format!(", on {} input", more_or_less(share));
     }
-    // More input excuses as much more time.
-    let beyond_input = |share: f64| (1.0 + share) / (1.0 + input.unwrap_or(0.0).max(0.0)) - 1.0;
+    let stolen_seconds = after.replay().stolen_seconds() - before.replay().stolen_seconds();
+    let stolen_share = (stolen_seconds / from.active_seconds.max(1e-9)).max(0.0);
+    if stolen_share > NOISE_SHARE / 2.0 {
+        text += &format!(", while its host took up to {} more", duration(stolen_seconds));
+    }
+    // More input excuses as much more time, and so does what the host took.
+    let unexcused =
+        |share: f64| (1.0 + share - stolen_share) / (1.0 + input.unwrap_or(0.0).max(0.0)) - 1.0;
     let tolerated =
         if was_changed { NOISE_SHARE.max(options.max_slowdown) } else { 2.0 * NOISE_SHARE };
-    let is_slower = beyond_input(change.time_share) > tolerated && !after.run.application.streaming;
+    let is_slower = unexcused(change.time_share) > tolerated && !after.run.application.streaming;
     let buys_nothing = was_changed
-        && beyond_input(change.cost_share) > 2.0 * NOISE_SHARE
+        && unexcused(change.cost_share) > 2.0 * NOISE_SHARE
         && change.time_share >= 0.0
         && before.kills.is_empty();
     Some((is_slower || buys_nothing, text))

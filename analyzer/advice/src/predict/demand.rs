@@ -10,6 +10,8 @@ pub const HEAVY_JIT_SHARE: f64 = 0.15;
 const CROWDED_SHARE: f64 = 0.1;
 /// An executor that reached this share of its node had no neighbours to wait for.
 const WHOLE_NODE_SHARE: f64 = 0.8;
+/// From this share of the CPU that executors asked of it on, a host's taking is worth a word.
+const HEAVY_STEAL_SHARE: f64 = 0.05;
 /// With fewer of the tasks measured than this, the agent's figures are only a part.
 const COVERED_SHARE: f64 = 0.9;
 
@@ -17,6 +19,16 @@ const COVERED_SHARE: f64 = 0.9;
 pub enum Hindrance {
     Quota { cores: f64 },
     Crowding,
+}
+
+/// The host of a virtual machine may keep its processors waiting, which is called steal time.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Host {
+    /// It goes on taking what it took. No setting changes that, so a question leaves it in.
+    #[default]
+    AsItWas,
+    /// It takes nothing. The job then asks most of its guarantee, so advice is sized for this.
+    Quiet,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -28,6 +40,8 @@ pub struct CpuEvidence {
     /// The tightest that any executor had, felt or not.
     pub quota_cores: Option<f64>,
     pub hindrance: Option<Hindrance>,
+    /// The share of the CPU asked of it that the host withheld, where that was much.
+    pub heavy_steal_share: Option<f64>,
     /// Given, or else as the JVM counted them.
     pub node_cores: Option<f64>,
     /// One executor's use plus its wait for a core: the most that it can have wanted, on average.
@@ -38,6 +52,7 @@ pub struct CpuEvidence {
     pub jit_share: f64,
     pub own_share: f64,
     processors: f64,
+    host: Host,
 }
 
 /// Executor time that is alike in its demand, at its unthrottled length.
@@ -45,10 +60,12 @@ pub struct CpuEvidence {
 pub struct Window {
     pub seconds: f64,
     pub cpu_seconds: f64,
+    /// What a quiet host has taken off `seconds`.
+    pub stolen_seconds: f64,
 }
 
 impl CpuEvidence {
-    pub fn of(run: &RunSummary, node_cores: Option<f64>) -> Self {
+    pub fn of(run: &RunSummary, node_cores: Option<f64>, host: Host) -> Self {
         let unmeasured = Self { is_lower_bound: true, node_cores, ..Self::default() };
         let Some(agent) = &run.agent else { return unmeasured };
         let has_windows = all_stages(agent).any(|stage| !stage.windows.is_empty());
@@ -80,13 +97,20 @@ impl CpuEvidence {
                 || (agent.tasks_measured as f64) < COVERED_SHARE * finished as f64,
             quota_cores,
             hindrance,
+            heavy_steal_share: steal_share(agent).filter(|share| *share >= HEAVY_STEAL_SHARE),
             node_cores,
             upper_bound_cores: upper_bound_cores(agent, usage),
             start_cpu_seconds: start_cpu_seconds(agent),
             jit_share: cpu_us[CpuKind::Jit] as f64 / cpu_us.total().max(1) as f64,
             own_share: cpu_us.own() as f64 / cpu_us.total().max(1) as f64,
             processors: processors.unwrap_or(1).max(1).into(),
+            host,
         }
+    }
+
+    /// What the run wanted is not what it used, and is worked out from what it lost.
+    pub fn is_inferred(&self) -> bool {
+        self.hindrance.is_some() || self.heavy_steal_share.is_some()
     }
 
     /// A JVM starts mostly on one thread, so only a guarantee under one core delays it.
@@ -114,7 +138,8 @@ impl CpuEvidence {
         ((wait_us / ready_threads + (gc_us - free_gc_us).max(0.0)) / task_us).min(0.95)
     }
 
-    /// Takes `lost_share` of the time out of the windows, and most out of the fullest.
+    /// Takes `lost_share` of the time out of the windows, and most out of the fullest. On a quiet
+    /// host, the stolen time goes too.
     pub fn unthrottled(&self, bins: &[WindowBin], lost_share: f64) -> Vec<Window> {
         let weight = |bin: &WindowBin| match self.hindrance {
             Some(Hindrance::Quota { cores }) => seconds(bin).min(bin.cpu_us as f64 / 1e6 / cores),
@@ -127,7 +152,13 @@ impl CpuEvidence {
             let least =
                 self.node_cores.map_or(0.0, |all| cpu_seconds / all).max(0.05 * seconds(bin));
             let freed = (seconds(bin) - lost_per_weight * weight(bin)).max(least);
-            Window { seconds: freed.min(seconds(bin)), cpu_seconds }
+            let freed = freed.min(seconds(bin));
+            let stolen = if self.host == Host::Quiet { stolen_cpu_seconds(bin) } else { 0.0 };
+            // It is spread over the tasks, and threads that wait together delay the window once.
+            let tasks = bin.task_ms as f64 / 1000.0 / seconds(bin);
+            let at_once = ((cpu_seconds + stolen) / freed).max(tasks).max(1.0);
+            let stolen_seconds = (stolen / at_once).min(freed - least).max(0.0);
+            Window { seconds: freed - stolen_seconds, cpu_seconds, stolen_seconds }
         };
         bins.iter().filter(|bin| bin.windows > 0).map(window).collect()
     }
@@ -135,6 +166,21 @@ impl CpuEvidence {
 
 pub fn seconds(bin: &WindowBin) -> f64 {
     bin.windows as f64 * WINDOW_MS as f64 / 1000.0
+}
+
+fn stolen_cpu_seconds(bin: &WindowBin) -> f64 {
+    bin.stolen_us.map_or(0.0, |us| us as f64 / 1e6)
+}
+
+/// The CPU that executors used, and that their hosts withheld, while tasks ran.
+fn used_and_stolen_seconds(agent: &AgentSummary) -> (f64, f64) {
+    let bins = || all_stages(agent).flat_map(|stage| &stage.windows);
+    (bins().map(|bin| bin.cpu_us as f64 / 1e6).sum(), bins().map(stolen_cpu_seconds).sum())
+}
+
+fn steal_share(agent: &AgentSummary) -> Option<f64> {
+    let (used, stolen) = used_and_stolen_seconds(agent);
+    (stolen > 0.0).then(|| stolen / (used + stolen))
 }
 
 fn all_stages(agent: &AgentSummary) -> impl Iterator<Item = &StageUsage> {
@@ -154,11 +200,10 @@ fn pins_processors(run: &RunSummary) -> bool {
 }
 
 fn upper_bound_cores(agent: &AgentSummary, usage: &Usage) -> Option<f64> {
-    let bins = || all_stages(agent).flat_map(|stage| &stage.windows);
-    let cpu_seconds: f64 = bins().map(|bin| bin.cpu_us as f64 / 1e6).sum();
+    let (used, stolen) = used_and_stolen_seconds(agent);
     let wait_ms = usage.core_wait_ms.or(usage.throttling.map(|counts| counts.throttled_ms))?;
-    let busy_seconds: f64 = bins().map(seconds).sum();
-    (busy_seconds > 0.0).then(|| (cpu_seconds + wait_ms as f64 / 1000.0) / busy_seconds)
+    let busy_seconds: f64 = all_stages(agent).flat_map(|stage| &stage.windows).map(seconds).sum();
+    (busy_seconds > 0.0).then(|| (used + stolen + wait_ms as f64 / 1000.0) / busy_seconds)
 }
 
 /// The timeline begins with each agent's first sample, and the totals with its JVM.

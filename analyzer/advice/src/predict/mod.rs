@@ -12,7 +12,7 @@ mod sharing;
 
 use corefit_run::summary::RunSummary;
 
-pub use self::demand::{CpuEvidence, HEAVY_JIT_SHARE, Hindrance};
+pub use self::demand::{CpuEvidence, HEAVY_JIT_SHARE, Hindrance, Host};
 pub use self::held::{Held, Release};
 use self::phase::{Phase, Reshaped};
 pub use self::schedule::LONGEST_WARM_UP_MS;
@@ -68,8 +68,8 @@ pub struct Timing {
 }
 
 impl Replay {
-    pub fn new(run: &RunSummary, slots: u32, node_cores: Option<f64>) -> Self {
-        let cpu = CpuEvidence::of(run, node_cores);
+    pub fn new(run: &RunSummary, slots: u32, node_cores: Option<f64>, host: Host) -> Self {
+        let cpu = CpuEvidence::of(run, node_cores, host);
         let held = Held::of(run, slots);
         let (phases, rest) = phase::split(run, slots, &held, &cpu);
         Self { cpu, held, slots, active_seconds: run.active_ms as f64 / 1000.0, phases, rest }
@@ -105,6 +105,11 @@ impl Replay {
     /// Active time from the scheduling simulation alone, with no correction from the run's clock.
     pub fn simulated_active_seconds(&self) -> f64 {
         self.active_seconds + self.phases.iter().map(Phase::simulation_error).sum::<f64>()
+    }
+
+    /// The most of the run's active time that a quiet host saves.
+    pub fn stolen_seconds(&self) -> f64 {
+        self.phases.iter().chain([&self.rest]).map(Phase::stolen_seconds).sum()
     }
 
     /// Active time in which no stage ran tasks.

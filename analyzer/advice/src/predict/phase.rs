@@ -22,8 +22,10 @@ pub struct Phase {
     seconds: f64,
     /// The part of `seconds` that is another phase's, whose CPU is counted here.
     borrowed_seconds: f64,
-    /// The part of `seconds` lost to a quota or to neighbours.
+    /// The part of `seconds` lost to a quota, to neighbours or to the host.
     lost_seconds: f64,
+    /// The host's part of that.
+    stolen_seconds: f64,
     /// The quota that it was lost to.
     quota_cores: Option<f64>,
     node_cores: Option<f64>,
@@ -150,7 +152,7 @@ impl Phase {
         let seconds = (stage.tasks.slot_ms as f64).min(length_ms as f64 * self.executors) / 1000.0;
         if seconds > 0.0 {
             let cpu_seconds = (cpu_ns as f64 / 1e9).min(seconds * f64::from(self.slots));
-            self.cpu.windows.push(Window { seconds, cpu_seconds });
+            self.cpu.windows.push(Window { seconds, cpu_seconds, stolen_seconds: 0.0 });
             self.cpu.own_seconds += cpu_seconds;
             self.cpu.observed_seconds += seconds;
         }
@@ -160,6 +162,8 @@ impl Phase {
         let free_seconds: f64 = self.cpu.windows.iter().map(|window| window.seconds).sum();
         let lost_seconds = (self.cpu.observed_seconds - free_seconds) / self.busy_executors();
         self.lost_seconds = lost_seconds.clamp(0.0, 0.95 * self.seconds);
+        let stolen_seconds: f64 = self.cpu.windows.iter().map(|window| window.stolen_seconds).sum();
+        self.stolen_seconds = (stolen_seconds / self.busy_executors()).min(self.lost_seconds);
         self.node_cores = cpu.node_cores;
         if let Some(Hindrance::Quota { cores }) = cpu.hindrance {
             self.quota_cores = Some(cores);
@@ -169,6 +173,10 @@ impl Phase {
 
     pub fn seconds(&self) -> f64 {
         self.seconds - self.borrowed_seconds
+    }
+
+    pub fn stolen_seconds(&self) -> f64 {
+        self.stolen_seconds
     }
 
     pub fn executors(&self) -> f64 {
@@ -258,10 +266,12 @@ impl Reshaped<'_> {
             phase.seconds() * (self.time_factor - 1.0) - phase.lost_seconds * self.time_factor;
         let delay = self.delay_seconds(cores);
         let Some(quota) = phase.quota_cores else { return free_change + delay };
-        // At the run's own quota the delay is known, and the model is made to agree with it.
+        // At the run's own quota the delay is known, and the model is made to agree with it. Of
+        // the time that the host took, the quota would have taken anything from none to all.
         let as_run = Reshaped { time_factor: 1.0, cpu_factor: 1.0, ..*self };
         let modelled = as_run.delay_seconds(quota);
-        let error = (phase.lost_seconds - modelled) * self.time_factor;
+        let known = modelled.max(phase.lost_seconds - phase.stolen_seconds).min(phase.lost_seconds);
+        let error = (known - modelled) * self.time_factor;
         let reach = match modelled > 1e-6 {
             true => (delay / (modelled * self.time_factor)).min(1.0),
             false => f64::from(cores <= quota),

@@ -40,10 +40,10 @@ fn quantity(cores: f64) -> String {
 fn evidence(need: &CpuNeed, from: f64, to: f64) -> String {
     let cpu = &need.basis().replay().cpu;
     let mean = cores(need.plan().mean_cores().unwrap_or(0.0));
-    let wanted = match (cpu.has_windows, cpu.hindrance) {
+    let wanted = match (cpu.has_windows, cpu.is_inferred()) {
         (false, _) => format!("By Spark's own count, an executor uses at least {mean}"),
-        (_, None) => format!("An executor uses {mean} on average"),
-        (_, Some(_)) => format!("An executor was held back, and wants about {mean} on average"),
+        (_, false) => format!("An executor uses {mean} on average"),
+        (_, true) => format!("An executor was held back, and wants about {mean} on average"),
     };
     let [before, after] = [from, to].map(|cores| percent(need.slowdown(cores).max(0.0)));
     format!(

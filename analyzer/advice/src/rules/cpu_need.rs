@@ -78,7 +78,7 @@ impl<'a> CpuNeed<'a> {
             let fastest = plan.active_seconds(cpu.node_cores.unwrap_or(f64::INFINITY));
             let allowed_seconds =
                 (reference_seconds * (1.0 + slowdown)).max(fastest * (1.0 + slowdown / 5.0));
-            let trust = if cpu.hindrance.is_some() { HINDERED_WEIGHT } else { 1.0 };
+            let trust = if cpu.is_inferred() { HINDERED_WEIGHT } else { 1.0 };
             let weight = AGE_WEIGHT.powi(age as i32) * trust;
             Member { run, weight, plan, reference_seconds, allowed_seconds }
         };
@@ -136,7 +136,7 @@ impl<'a> CpuNeed<'a> {
     pub fn confidence(&self, cut: bool) -> Confidence {
         let needs: Vec<f64> = self.members.chunks(1).map(least_cores).collect();
         let cpu = &self.basis().replay().cpu;
-        let is_inferred = cpu.hindrance.is_some() || cpu.is_lower_bound;
+        let is_inferred = cpu.is_inferred() || cpu.is_lower_bound;
         let most = if is_inferred { Confidence::Medium } else { Confidence::High };
         let least = if cut { Confidence::Low } else { Confidence::Medium };
         cut_confidence(&needs).clamp(least, most)

@@ -28,6 +28,8 @@ pub struct Sketch {
     pub cores_per_task: f64,
     /// Tasks stretch to fit it.
     pub quota_cores: Option<f64>,
+    /// The seconds that the host withholds for each one of CPU.
+    pub steal: Option<f64>,
     pub non_heap_mib: u32,
     pub live_heap_mib: u32,
     pub has_agent: bool,
@@ -45,6 +47,7 @@ impl Sketch {
             idle_ms: 0,
             cores_per_task: 1.0,
             quota_cores: None,
+            steal: None,
             non_heap_mib: 800,
             live_heap_mib: 2000,
             has_agent: true,
@@ -104,7 +107,7 @@ impl Sketch {
         let (executors, slots) =
             (container.count.unwrap().max(1), u64::from(container.task_slots.unwrap()));
         let demand = self.cores_per_task * slots as f64;
-        let stretch = self.quota_cores.map_or(1.0, |quota| (demand / quota).max(1.0));
+        let stretch = self.quota_cores.map_or(1.0, |quota| demand / quota).max(self.host_stretch());
         let task_ms = (self.task_ms as f64 * stretch / 100.0).round() as u64 * 100;
         let (at_once, tasks) = (executors * slots, executors * slots * self.waves);
         run.active_ms = task_ms * self.waves;
@@ -159,11 +162,16 @@ impl Sketch {
         run
     }
 
+    fn host_stretch(&self) -> f64 {
+        1.0 + self.steal.unwrap_or(0.0) * self.cores_per_task.min(1.0)
+    }
+
     fn agent(&self, run: &RunSummary, free_us: f64) -> AgentSummary {
         let (task_us, cpu_us) = (run.tasks.run_ms * 1000, (free_us * self.cores_per_task) as u64);
-        let lost_us = task_us.saturating_sub(free_us as u64);
+        let lost_us = task_us.saturating_sub((free_us * self.host_stretch()) as u64);
         let wait_us = (lost_us as f64 * self.cores_per_task.max(1.0)) as u64;
         let windows = run.active_ms / 100 * run.executors_added;
+        let stolen_us = self.steal.map(|steal| (steal * cpu_us as f64) as u64);
         let stage = StageUsage {
             tasks: run.tasks.attempts,
             task_us,
@@ -172,7 +180,7 @@ impl Sketch {
             ),
             core_wait_us: Some(wait_us),
             throttled_us: self.quota_cores.map(|_| wait_us),
-            windows: vec![WindowBin { windows, task_ms: run.tasks.run_ms, cpu_us }],
+            windows: vec![WindowBin { windows, task_ms: run.tasks.run_ms, cpu_us, stolen_us }],
             ..StageUsage::default()
         };
         let throttled_periods = if lost_us > 0 { windows } else { 0 };

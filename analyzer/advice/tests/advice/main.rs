@@ -8,3 +8,4 @@ mod prediction;
 mod properties;
 mod public_logs;
 mod recorded;
+mod steal;

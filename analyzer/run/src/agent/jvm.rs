@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use corefit_record::{
-    CpuSource, DRIVER_ID, Frame, HeapMethod, Limits, Record, Sample, Start, Task, WINDOW_MS,
+    CpuSource, DRIVER_ID, Frame, HeapMethod, Limits, Record, Sample, Start, Steal, Task, WINDOW_MS,
     Windows,
 };
 
 use super::stages::Stages;
 use super::summary::{CpuGap, Jvm, MemoryPeaks, Runtime, SpanMemory, Usage};
 use super::timeline::{LAST_EPOCH_MS, Stretch, Timeline};
-use super::usage::Distributions;
+use super::usage::{Distributions, add_measured};
 use super::windows::{self, Bins, Window};
 use crate::fold::ranges::IdSet;
 
@@ -44,6 +44,8 @@ pub struct JvmFold {
     /// When the first task of each recent stage ended.
     warm_from_ms: BTreeMap<u32, u64>,
     windows_since_sample: Vec<Window>,
+    /// For the windows that follow, until the next sample.
+    steal: Option<Steal>,
     /// The stage that ran last before the previous sample, and that sample's non-heap peak.
     last_charged: Option<(u32, u32)>,
 }
@@ -83,6 +85,7 @@ impl JvmFold {
             }
             Record::Windows(windows) => self.add_windows(&windows, shared),
             Record::Sample(sample) => self.add_sample(sequence, sample, shared),
+            Record::Steal(steal) => self.steal = Some(steal),
         }
     }
 
@@ -99,7 +102,7 @@ impl JvmFold {
     }
 
     fn add_windows(&mut self, record: &Windows, shared: &mut Shared) {
-        for window in windows::unpack(record) {
+        for window in windows::unpack(record, self.steal) {
             if self.windows_since_sample.len() < MAX_WAITING_WINDOWS {
                 self.windows_since_sample.push(window);
             }
@@ -107,6 +110,7 @@ impl JvmFold {
                 shared.windows_without_tasks.add(&window);
                 continue;
             }
+            add_measured(&mut self.usage.stolen_us, window.stolen_us);
             shared.distributions.add_window(window.cpu_us, window.task_ms);
             self.open_stages.entry(window.stage_id).or_default().add(&window);
             if self.open_stages.len() > OPEN_STAGES
@@ -118,6 +122,7 @@ impl JvmFold {
     }
 
     fn add_sample(&mut self, sequence: u32, mut sample: Sample, shared: &mut Shared) {
+        self.steal = None;
         for window in std::mem::take(&mut sample.thread_windows) {
             self.usage.work.add_window(&window);
             shared.distributions.add_thread_window(&window);

@@ -50,6 +50,8 @@ pub struct Usage {
     pub p95: Option<Percentiles>,
     /// Time that threads were ready to run and did not, throttling included. Summed over threads.
     pub core_wait_ms: Option<u64>,
+    /// The CPU time that a virtual machine's host withheld while tasks ran.
+    pub stolen_us: Option<u64>,
     pub throttling: Option<Throttling>,
     pub oom_kills: Option<u64>,
     pub threads_alive_peak: Option<u32>,
@@ -172,6 +174,8 @@ pub struct WindowBin {
     pub windows: u64,
     pub task_ms: u64,
     pub cpu_us: u64,
+    /// The CPU time that a virtual machine's host withheld on top of that.
+    pub stolen_us: Option<u64>,
 }
 
 /// Sums over executors in one span of time.

@@ -43,6 +43,7 @@ impl Usage {
         self.cpu_gap = self.cpu_gap.max(other.cpu_gap);
         self.work.merge(&other.work);
         add_measured(&mut self.core_wait_ms, other.core_wait_ms);
+        add_measured(&mut self.stolen_us, other.stolen_us);
         if let Some(Throttling { periods, throttled_periods, throttled_ms }) = other.throttling {
             let sum = self.throttling.get_or_insert_default();
             add(&mut sum.periods, periods);

@@ -176,6 +176,7 @@ fn usage(usage: &Usage, mut object: Value) -> Value {
         "threads_per_task": {"mean": work.threads_per_task(), "p95": p95.threads_per_task},
         "threads_alive_peak": usage.threads_alive_peak,
         "core_wait_seconds": usage.core_wait_ms.map(seconds),
+        "stolen_seconds": usage.stolen_us.map(|us| seconds(us / 1000)),
         "throttled_seconds": usage.throttling.map(|counts| seconds(counts.throttled_ms)),
         "throttled_share": usage.throttled_share(),
         "oom_kills": usage.oom_kills,

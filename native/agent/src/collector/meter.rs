@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use corefit_record::{CpuByKind, CpuKind, CpuSource, Throttling};
+use corefit_record::{CpuByKind, CpuKind, CpuSource, Steal, Throttling};
 
 use crate::cpu::HighWater;
 use crate::cpu::cgroup_surplus::CgroupSurplus;
@@ -32,6 +32,7 @@ pub struct CpuMeter {
     /// The cgroup's counters when they were last read, and their growth since the start.
     throttling_read: Option<Throttling>,
     pub throttling: Option<Throttling>,
+    steal_read: Option<Steal>,
     pub knows_limits: bool,
     pub most_threads: Option<u32>,
 }
@@ -61,6 +62,7 @@ impl CpuMeter {
             core_wait_ns: proc.schedstat(pid, pid).map(|_| 0),
             throttling_read: None,
             throttling: None,
+            steal_read: None,
             knows_limits: false,
             most_threads: None,
             proc,
@@ -130,6 +132,17 @@ impl CpuMeter {
         total.throttled_periods += now.throttled_periods.saturating_sub(before.throttled_periods);
         total.throttled_ms += throttled_ms;
         Some(throttled_ms * NS_PER_MS)
+    }
+
+    /// The machine's, since the previous call.
+    pub fn take_steal(&mut self) -> Option<Steal> {
+        let before = std::mem::replace(&mut self.steal_read, self.proc.steal())?;
+        let now = self.steal_read?;
+        // Counters can run backwards when a virtual machine moves to another host.
+        Some(Steal {
+            stolen_ms: now.stolen_ms.checked_sub(before.stolen_ms)?,
+            busy_ms: now.busy_ms.checked_sub(before.busy_ms)?,
+        })
     }
 
     fn outside_jvm_ns(&self) -> CpuByKind {

@@ -245,6 +245,9 @@ impl Collector {
         }
         let elapsed_ns = now_ns - self.origin_ns;
         let windows = self.grid.take(elapsed_ns + if last { WINDOW_NS } else { 0 });
+        if let Some(steal) = self.cpu.take_steal().filter(|_| !windows.is_empty()) {
+            self.outbox.push(Record::Steal(steal));
+        }
         windows.into_iter().for_each(|windows| self.outbox.push(Record::Windows(windows)));
         let cpu_ns = self.cpu_ns();
         let oom_kills = self.cpu.cgroup.oom_kills();

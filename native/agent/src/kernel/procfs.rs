@@ -7,6 +7,8 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::fs::{FileExt, MetadataExt};
 
+use corefit_record::Steal;
+
 use super::{Pid, keyed_number};
 
 /// Few enough not to matter to the job's limit on open files.
@@ -84,7 +86,7 @@ impl Proc {
         Some(String::from_utf8_lossy(&self.buffer))
     }
 
-    /// For a one-line file that is read again and again: opening it costs more than reading it.
+    /// For a first line that is read again and again: opening it costs more than reading it.
     fn read_kept(&mut self, relative: Arguments) -> Option<Cow<'_, str>> {
         self.path(relative);
         self.buffer.resize(SHORT_FILE_BYTES, 0);
@@ -145,6 +147,19 @@ impl Proc {
     /// The id that was handed out last, which changes with every fork.
     pub fn newest_pid(&mut self) -> Option<Pid> {
         self.read_kept(format_args!("loadavg"))?.split_ascii_whitespace().nth(4)?.parse().ok()
+    }
+
+    /// Totals since boot. Sandboxes such as gVisor write zeros, which are unmeasured.
+    pub fn steal(&mut self) -> Option<Steal> {
+        let text = self.read_kept(format_args!("stat"))?;
+        let words = text.lines().next()?.strip_prefix("cpu ")?.split_ascii_whitespace();
+        let ticks: Vec<u64> = words.map(|word| word.parse().ok()).collect::<Option<_>>()?;
+        let [user, nice, system, _idle, _iowait, irq, softirq, stolen, ..] = ticks[..] else {
+            return None;
+        };
+        let ms = |ticks: u64| ticks * 1000 / rustix::param::clock_ticks_per_second().max(1);
+        let busy_ms = ms(user + nice + system + irq + softirq);
+        (busy_ms > 0).then(|| Steal { stolen_ms: ms(stolen), busy_ms })
     }
 
     pub fn schedstat(&mut self, pid: Pid, tid: Pid) -> Option<Schedstat> {
@@ -242,6 +257,19 @@ mod tests {
     fn schedstat_of_zeros_is_unmeasured() {
         assert_eq!(Schedstat::parse("0 0 0\n"), None);
         assert_eq!(Schedstat::parse("5 0 1\n"), Some(Schedstat { cpu_ns: 5, wait_ns: 0 }));
+    }
+
+    #[test]
+    fn steal_is_set_against_busy_time_alone() {
+        let steal = |text| {
+            let root = file_tree(&[("stat", text)]);
+            Proc::new(root.path().to_str().unwrap()).steal()
+        };
+        let expected = Steal { stolen_ms: 70, busy_ms: 1_230_450 };
+        let text = "cpu  100000 20000 3000 999 99 40 5 7 11 0\ncpu0 1 1 1 1 1 1 1 1 0 0\n";
+        assert_eq!(steal(text), Some(expected));
+        assert_eq!(steal("cpu  0 0 0 0 0 0 0 0 0 0\n"), None);
+        assert_eq!(steal("cpu  5 5 5 5\n"), None);
     }
 
     #[test]
