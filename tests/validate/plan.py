@@ -65,19 +65,28 @@ ADVICE_KINDS = {
     "defaults": defaults,
     "rule": container_rule,
 }
+# Their target is as small as one run's noise, so they are repeated more.
+PAIR_KINDS = {"advised", "control"}
 KILL_KINDS = {"killed": defaults, "cured": lambda series: advised(series, after="killed")}
 KINDS = [*PREDICTION_KINDS, *ADVICE_KINDS, *KILL_KINDS]
 
 
-def pending(root, workloads, slot_counts, kinds, repeats):
-    """Yields the series, kind, repeat and maker of each run that is still to be made."""
+def pending(root, workloads, slot_counts, rounds):
+    """Yields the series, kind, repeat and maker of each run that is still to be made.
+
+    `rounds` says how many runs of each kind are wanted.
+    """
     ten = [Series(root, workload, slots) for workload in workloads for slots in slot_counts]
     passes = [(PREDICTION_KINDS, ten), (KILL_KINDS, [Series(root, HUNGRY, 1)]), (ADVICE_KINDS, ten)]
     for makers, all_series in passes:
-        for repeat, series, kind in itertools.product(range(repeats), all_series, makers):
-            is_wanted = kind in kinds and (kind, series.slots) != ("two-executors", 2)
-            if is_wanted and not (series.folder(kind, repeat) / "result.json").exists():
-                yield series, kind, repeat, makers[kind]
+        for repeat, series in itertools.product(range(max(rounds.values())), all_series):
+            # So that whatever a workload's first run of a round pays falls on no one kind.
+            is_backwards = makers is ADVICE_KINDS and repeat % 2
+            for kind in reversed(makers) if is_backwards else makers:
+                is_possible = (kind, series.slots) != ("two-executors", 2)
+                is_made = (series.folder(kind, repeat) / "result.json").exists()
+                if repeat < rounds.get(kind, 0) and is_possible and not is_made:
+                    yield series, kind, repeat, makers[kind]
 
 
 def make(rig, series, kind, repeat, maker):

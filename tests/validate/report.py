@@ -146,9 +146,12 @@ def shapes(report, all_series):
 
 
 def slowdown(series, kind):
-    """Against the unlimited runs that took turns with them, and else the earlier ones."""
-    seconds = series.seconds(kind)
-    return seconds and seconds / (series.seconds("control") or series.seconds("unlimited")) - 1
+    """Each run against the unlimited one of its round, which shares its drift, and then the median."""
+    pairs = zip(series.runs(kind), series.runs("control") or series.runs("unlimited"), strict=False)
+    ratios = [
+        run["active_seconds"] / free["active_seconds"] for run, free in pairs if not run["killed"]
+    ]
+    return median(ratios) - 1 if ratios else None
 
 
 def largest_move(series):

@@ -1,6 +1,7 @@
 """The finished runs on disk, and what corefit says of them."""
 
 import bisect
+import itertools
 import json
 import statistics
 from dataclasses import dataclass
@@ -92,10 +93,11 @@ class Series:
         return self.root / f"{self.workload.name}-{self.slots}" / f"{kind}-{repeat}"
 
     def runs(self, kind):
-        pattern = self.folder(kind, "[0-9]*") / "result.json"
-        return [
-            Run(path.parent) for path in sorted(self.root.glob(str(pattern.relative_to(self.root))))
-        ]
+        """In order of their rounds."""
+        folders = (self.folder(kind, repeat) for repeat in itertools.count())
+        return list(
+            map(Run, itertools.takewhile(lambda it: (it / "result.json").exists(), folders))
+        )
 
     def seconds(self, *kinds):
         """The median of the runs that were not killed."""
