@@ -13,6 +13,9 @@ const RECENT_RUNS: usize = 8;
 const AGE_WEIGHT: f64 = std::f64::consts::FRAC_1_SQRT_2;
 /// What a run that was held back wanted is only inferred.
 const HINDERED_WEIGHT: f64 = 0.25;
+/// A prediction's median error under a quota (docs/validation.md). Advice aimed at the allowed
+/// slowdown itself would break it every other time, so this much, or half of it, is kept back.
+const PREDICTION_ERROR: f64 = 0.03;
 /// Spark waits 30 s for its executors to register, and then starts without them.
 const START_SECONDS: f64 = 30.0;
 const LEAST_CORES: f64 = 0.1;
@@ -28,7 +31,7 @@ struct Member<'a> {
 pub struct CpuNeed<'a> {
     /// The basis run first.
     members: Vec<Member<'a>>,
-    /// The least that keeps the allowed slowdown.
+    /// The least that keeps the allowed slowdown, with room for the prediction's error.
     pub cores: f64,
     /// No cut goes under this.
     pub floor_cores: f64,
@@ -70,6 +73,7 @@ impl<'a> CpuNeed<'a> {
         };
         let runs = [basis].into_iter().chain(history.with_tasks().filter(is_like_basis));
         let slowdown = history.options.max_slowdown;
+        let aim = slowdown - PREDICTION_ERROR.min(slowdown / 2.0);
         let member = |(age, run): (usize, &'a Observed<'a>)| {
             let cpu = &run.replay().cpu;
             let plan = draft.plan(run);
@@ -77,7 +81,7 @@ impl<'a> CpuNeed<'a> {
             // Where fewer executors have used up the allowance, CPU cannot win it back.
             let fastest = plan.active_seconds(cpu.node_cores.unwrap_or(f64::INFINITY));
             let allowed_seconds =
-                (reference_seconds * (1.0 + slowdown)).max(fastest * (1.0 + slowdown / 5.0));
+                (reference_seconds * (1.0 + aim)).max(fastest * (1.0 + slowdown / 5.0));
             let trust = if cpu.is_inferred() { HINDERED_WEIGHT } else { 1.0 };
             let weight = AGE_WEIGHT.powi(age as i32) * trust;
             Member { run, weight, plan, reference_seconds, allowed_seconds }

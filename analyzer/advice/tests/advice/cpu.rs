@@ -22,14 +22,23 @@ fn settings_that_are_right_stay() {
 }
 
 #[test]
-fn a_waiting_job_gets_the_request_that_costs_five_percent() {
+fn a_waiting_job_gets_the_request_that_costs_half_the_allowed_slowdown() {
     let advice = using(KUBERNETES, 0.21).advice();
-    // 4 slots × 0.21 ÷ (1 + 5% ÷ 1.15), rounded up.
-    assert_eq!(value(&advice, REQUEST), Some("810m"));
+    // 4 slots × 0.21 ÷ (1 + 2.5% ÷ 1.15), rounded up.
+    assert_eq!(value(&advice, REQUEST), Some("830m"));
     assert_eq!(advice.recommendations[0].confidence, Confidence::High);
     assert!(advice.change.unwrap().core_hours < 0.0);
     assert_eq!(advice.curve.iter().filter(|point| point.advised).count(), 1);
     assert!(advice.options.iter().any(|offer| offer.title.starts_with("16 slots")));
+}
+
+#[test]
+fn a_large_allowance_is_used_but_for_the_predictions_error() {
+    let runs = using(KUBERNETES, 0.21).runs(3);
+    let options = Options { max_slowdown: 0.1, ..Options::default() };
+    let advice = advise(&runs, &Cluster::default(), &options).unwrap();
+    // 4 slots × 0.21 ÷ (1 + 7% ÷ 1.15), rounded up.
+    assert_eq!(advice.needs.executor_cores, Some(0.8));
 }
 
 #[test]
@@ -102,7 +111,7 @@ fn a_raised_limit_pins_the_jvm_and_keeps_the_users_options() {
     // It has no second list.
     let advice = Sketch { version: "2.4.8", ..sketch }.advice();
     assert_eq!(value(&advice, LIMIT), value(&advice, REQUEST));
-    assert_eq!(value(&advice, REQUEST), Some("3850m"));
+    assert_eq!(value(&advice, REQUEST), Some("3950m"));
     assert_eq!(
         value(&advice, options),
         Some("-Da='b c' -XX:ActiveProcessorCount=1 -XX:+UseSerialGC")
@@ -142,7 +151,7 @@ fn cpu_that_was_partly_unseen_is_raised_and_never_cut() {
     assert_eq!(value(&advice(&[gap]), REQUEST), None);
     let plain = |cores| Sketch { has_agent: false, ..using(KUBERNETES, cores) };
     assert_eq!(plain(0.1).advice().recommendations, []);
-    assert_eq!(value(&plain(1.0).with(&[(REQUEST, "1")]).advice(), REQUEST), Some("3850m"));
+    assert_eq!(value(&plain(1.0).with(&[(REQUEST, "1")]).advice(), REQUEST), Some("3950m"));
 }
 
 #[test]
