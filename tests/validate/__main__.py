@@ -19,16 +19,14 @@ def main():
     parser.add_argument("--slots", type=int, nargs="+", choices=[1, 2], default=[1, 2])
     parser.add_argument("--kinds", nargs="+", choices=plan.KINDS, default=plan.KINDS)
     parser.add_argument("--repeats", type=int, default=3, help="0 only reports")
-    parser.add_argument("--pairs", type=int, help="advised and control runs [3 times the repeats]")
     parser.add_argument("--folder", type=Path, default=ROOT / "target" / "validate")
     options = parser.parse_args()
     folder = options.folder.resolve()
     workloads = [workload for workload in TEN if workload.number in options.workloads]
     # Every other kind of run is derived from one of these.
     kinds = {*options.kinds, "unlimited", *(["killed"] if "cured" in options.kinds else [])}
-    pairs = 3 * options.repeats if options.pairs is None else options.pairs
-    rounds = {kind: pairs if kind in plan.PAIR_KINDS else options.repeats for kind in kinds}
-    runs = plan.pending(folder / "runs", workloads, options.slots, rounds)
+    kinds |= {"control"} if kinds & plan.SLOWDOWN_TARGETS.keys() else set()
+    runs = plan.pending(folder / "runs", workloads, options.slots, kinds, options.repeats)
     if first := next(runs, None):
         if os.geteuid() != 0:
             sys.exit("validate: CPU quotas need root")

@@ -10,6 +10,7 @@ from validate.rig import Setup
 from validate.workloads import HUNGRY
 
 ADVICE_RUNS = 3
+MOST_ROUNDS_PER_REPEAT = 5
 RULE_MEMORY_FACTOR = 1.15
 # For each of two executors: what two cores can really guarantee beside the driver and the meter.
 PAIR_CORES = 0.8
@@ -65,27 +66,39 @@ ADVICE_KINDS = {
     "defaults": defaults,
     "rule": container_rule,
 }
-# Their target is as small as one run's noise, so they are repeated more.
-PAIR_KINDS = {"advised", "control"}
+# These are as small as one run's noise, so their kinds may need more rounds.
+SLOWDOWN_TARGETS = {"advised": 0.10, "quarter-less": 0.05}
 KILL_KINDS = {"killed": defaults, "cured": lambda series: advised(series, after="killed")}
 KINDS = [*PREDICTION_KINDS, *ADVICE_KINDS, *KILL_KINDS]
 
 
-def pending(root, workloads, slot_counts, rounds):
-    """Yields the series, kind, repeat and maker of each run that is still to be made.
+def is_wanted(series, kind, repeat, repeats):
+    """A sequential sign test: rounds go on until one side of the target leads by `repeats`."""
+    if repeat < repeats:
+        return True
+    if kind == "control":
+        return any(is_wanted(series, other, repeat, repeats) for other in SLOWDOWN_TARGETS)
+    if kind not in SLOWDOWN_TARGETS or len(series.runs(kind)) < repeat:
+        return False
+    shares = series.slowdowns(kind, repeat)
+    return abs(sum(1 if it > SLOWDOWN_TARGETS[kind] else -1 for it in shares)) < repeats
 
-    `rounds` says how many runs of each kind are wanted.
-    """
+
+def pending(root, workloads, slot_counts, kinds, repeats):
+    """Yields the series, kind, repeat and maker of each run that is still to be made."""
     ten = [Series(root, workload, slots) for workload in workloads for slots in slot_counts]
     passes = [(PREDICTION_KINDS, ten), (KILL_KINDS, [Series(root, HUNGRY, 1)]), (ADVICE_KINDS, ten)]
     for makers, all_series in passes:
-        for repeat, series in itertools.product(range(max(rounds.values())), all_series):
+        for repeat, series in itertools.product(
+            range(MOST_ROUNDS_PER_REPEAT * repeats), all_series
+        ):
             # So that whatever a workload's first run of a round pays falls on no one kind.
             is_backwards = makers is ADVICE_KINDS and repeat % 2
             for kind in reversed(makers) if is_backwards else makers:
                 is_possible = (kind, series.slots) != ("two-executors", 2)
                 is_made = (series.folder(kind, repeat) / "result.json").exists()
-                if repeat < rounds.get(kind, 0) and is_possible and not is_made:
+                is_open = kind in kinds and is_possible and not is_made
+                if is_open and is_wanted(series, kind, repeat, repeats):
                     yield series, kind, repeat, makers[kind]
 
 

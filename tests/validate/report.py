@@ -3,13 +3,13 @@
 from itertools import pairwise
 from statistics import median
 
-from validate.plan import ADVICE_RUNS, KINDS, PAIR_CORES
+from validate.plan import ADVICE_RUNS, KINDS, PAIR_CORES, SLOWDOWN_TARGETS
 from validate.results import REQUEST, Series, advice, container_mib, cores, heap_mib, mib
 from validate.workloads import HUNGRY
 
 GUARANTEE = "--executor-cpu-guarantee"
 MEDIAN_ERROR, WORST_ERROR = 0.05, 0.15
-PROMISE, SLOWEST = 0.05, 0.10
+PROMISE, SLOWEST = SLOWDOWN_TARGETS["quarter-less"], SLOWDOWN_TARGETS["advised"]
 MOST_MARGIN, MOST_MOVE = 0.35, 0.10
 AMOUNTS = {REQUEST: cores, "spark.executor.memory": mib, "spark.executor.memoryOverhead": mib}
 
@@ -73,9 +73,8 @@ class Report:
         return middle / actual_seconds - 1
 
 
-def cpu_factor(runs, series):
+def cpu_factor(runs, free):
     """The CPU time that `runs` took for the same work, against the unlimited runs."""
-    free = series.runs("unlimited")
     return median(run.cpu_seconds for run in runs) / median(run.cpu_seconds for run in free)
 
 
@@ -103,7 +102,7 @@ def quotas(report, all_series):
                 continue
             quota, actual = capped[0]["quota_cores"], series.seconds(kind)
             simple = median(max(run["active_seconds"], run.cpu_seconds / quota) for run in free)
-            factor = cpu_factor(capped, series)
+            factor = cpu_factor(capped, free)
             model.append((series, report.error(series, free, [GUARANTEE, quota], actual)))
             naive.append((series, simple / actual - 1))
             reverse.append((series, report.error(series, capped, [GUARANTEE, 1000], free_s)))
@@ -118,24 +117,33 @@ def quotas(report, all_series):
     report.errors("Unlimited time, from a throttled run", reverse)
 
 
+def free_runs(series, beside):
+    """The unlimited runs of the rounds that both series had."""
+    return series.runs("unlimited") + series.runs("control")[: len(beside.runs("control"))]
+
+
+def median_seconds(runs):
+    return median(run["active_seconds"] for run in runs)
+
+
 def shapes(report, all_series):
     rows, slots, executors = [], [], []
     two_slots = ["--conf", "spark.executor.cores=2", "--conf", "spark.cores.max=2"]
+    two_executors = ["--executors", 2, GUARANTEE, PAIR_CORES]
     for series in (series for series in all_series if series.slots == 1):
+        double = Series(series.root, series.workload, 2)
         questions = [
-            (slots, Series(series.root, series.workload, 2), "unlimited", two_slots),
-            (executors, series, "two-executors", ["--executors", 2, GUARANTEE, PAIR_CORES]),
+            (slots, free_runs(series, double), free_runs(double, series), two_slots),
+            (executors, series.runs("unlimited"), series.runs("two-executors"), two_executors),
         ]
         row = [name(series), f"{series.seconds('unlimited'):.1f}"]
-        for figures, real, kind, flags in questions:
-            if not (runs := real.runs(kind)):
+        for figures, sources, runs, flags in questions:
+            if not runs:
                 row += [0, "", "", ""]
                 continue
-            figures.append(
-                (series, report.error(series, series.runs("unlimited"), flags, real.seconds(kind)))
-            )
-            row += [len(runs), f"{real.seconds(kind):.1f}", signed(figures[-1][1])]
-            row.append(signed(cpu_factor(runs, series) - 1))
+            figures.append((series, report.error(series, sources, flags, median_seconds(runs))))
+            row += [len(runs), f"{median_seconds(runs):.1f}", signed(figures[-1][1])]
+            row.append(signed(cpu_factor(runs, sources) - 1))
         rows.append(row)
     header = ["Workload", "One slot, s"]
     for shape in ("Two slots, s", "Two executors, s"):
@@ -146,12 +154,7 @@ def shapes(report, all_series):
 
 
 def slowdown(series, kind):
-    """Each run against the unlimited one of its round, which shares its drift, and then the median."""
-    pairs = zip(series.runs(kind), series.runs("control") or series.runs("unlimited"), strict=False)
-    ratios = [
-        run["active_seconds"] / free["active_seconds"] for run, free in pairs if not run["killed"]
-    ]
-    return median(ratios) - 1 if ratios else None
+    return median(shares) if (shares := series.slowdowns(kind)) else None
 
 
 def largest_move(series):
@@ -239,11 +242,11 @@ def side_by_side(report, all_series):
             continue
         row = [name(series), series.slots]
         for kind in kinds:
-            runs = series.runs(kind)
+            runs = series.runs(kind)[: len(series.runs("rule"))]
             passed = [run for run in runs if not run["killed"]]
             killed = [f"{len(runs) - len(passed)} of {len(runs)} killed"] if passed != runs else []
             went = (
-                [f"{series.seconds(kind):.1f} s", f"cost {median(map(cost, passed)):.1f}"]
+                [f"{median_seconds(passed):.1f} s", f"cost {median(map(cost, passed)):.1f}"]
                 if passed
                 else []
             )

@@ -106,6 +106,15 @@ class Series:
         ]
         return statistics.median(times) if times else None
 
+    def slowdowns(self, kind, rounds=None):
+        """Each run that was not killed, against the unlimited one that shared its round's drift."""
+        free_runs = self.runs("control") or self.runs("unlimited")
+        return [
+            run["active_seconds"] / free["active_seconds"] - 1
+            for run, free in zip(self.runs(kind)[:rounds], free_runs, strict=False)
+            if not run["killed"]
+        ]
+
     @property
     def conf(self):
         slots = {"spark.executor.cores": self.slots, "spark.cores.max": self.slots}
