@@ -72,8 +72,10 @@ impl MemoryUse {
         (after > before && self.run_ms > 0.0).then(|| Toll {
             repeated_share: spills().map(|spill| spill.task_ms).sum::<f64>() / self.run_ms,
             paused_share: self.paused_ms / self.run_ms,
-            // A collection copies what every running task holds, and comes when the heap is full.
-            gc_factor: (after / before / memory.heap_factor.max(1e-3)).max(1.0),
+            // Each collection copies every running task's young data, which grows with slots ÷ heap.
+            // Lasting data is promoted once, whatever the slots. A log does not tell the two apart,
+            // so this is their geometric mean.
+            gc_factor: (after / before / memory.heap_factor.max(1e-3)).max(1.0).sqrt(),
             worst_spill: spills().max_by(|a, b| a.task_ms.total_cmp(&b.task_ms)),
         })
     }

@@ -69,8 +69,8 @@ fn pauses_divide_among_executors_and_grow_with_the_slots_on_one_heap() {
         on_twice_the_slots(&run, "8g"),
         on_twice_the_slots(&run, "4g"),
     ];
-    // 540 s of work are halved, and 60 s of pauses are halved, kept and doubled.
-    assert_eq!(answers.map(|it| it.predicted_active_seconds.round()), [300.0, 330.0, 390.0]);
+    // 540 s of work are halved, and 60 s of pauses are halved, kept and multiplied by √2.
+    assert_eq!(answers.map(|it| it.predicted_active_seconds.round()), [300.0, 330.0, 355.0]);
 }
 
 #[test]
