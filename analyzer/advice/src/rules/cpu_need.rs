@@ -16,6 +16,8 @@ const HINDERED_WEIGHT: f64 = 0.25;
 /// A prediction's median error under a quota (docs/validation.md). Advice aimed at the allowed
 /// slowdown itself would break it every other time, so this much, or half of it, is kept back.
 const PREDICTION_ERROR: f64 = 0.03;
+/// Where only bursts are cut off, an error costs little time and room for it costs many cores.
+const MOST_ROOM_FACTOR: f64 = 1.05;
 /// Spark waits 30 s for its executors to register, and then starts without them.
 const START_SECONDS: f64 = 30.0;
 const LEAST_CORES: f64 = 0.1;
@@ -26,6 +28,8 @@ struct Member<'a> {
     plan: Plan<'a>,
     reference_seconds: f64,
     allowed_seconds: f64,
+    /// With room for the prediction's error.
+    aimed_seconds: f64,
 }
 
 pub struct CpuNeed<'a> {
@@ -80,11 +84,12 @@ impl<'a> CpuNeed<'a> {
             let reference_seconds = reference_seconds(draft, run);
             // Where fewer executors have used up the allowance, CPU cannot win it back.
             let fastest = plan.active_seconds(cpu.node_cores.unwrap_or(f64::INFINITY));
-            let allowed_seconds =
-                (reference_seconds * (1.0 + aim)).max(fastest * (1.0 + slowdown / 5.0));
+            let [allowed_seconds, aimed_seconds] = [slowdown, aim].map(|share| {
+                (reference_seconds * (1.0 + share)).max(fastest * (1.0 + slowdown / 5.0))
+            });
             let trust = if cpu.is_inferred() { HINDERED_WEIGHT } else { 1.0 };
             let weight = AGE_WEIGHT.powi(age as i32) * trust;
-            Member { run, weight, plan, reference_seconds, allowed_seconds }
+            Member { run, weight, plan, reference_seconds, allowed_seconds, aimed_seconds }
         };
         let members: Vec<Member> = runs.take(RECENT_RUNS).enumerate().map(member).collect();
         members[0].plan.mean_cores()?;
@@ -183,8 +188,13 @@ impl<'a> CpuNeed<'a> {
 }
 
 fn least_cores(members: &[Member]) -> f64 {
+    let bare = least_within(members, |one| one.allowed_seconds);
+    least_within(members, |one| one.aimed_seconds).min(bare * MOST_ROOM_FACTOR)
+}
+
+fn least_within(members: &[Member], seconds: fn(&Member) -> f64) -> f64 {
     let overrun = |cores: f64| -> f64 {
-        let share = |one: &Member| one.plan.active_seconds(cores) / one.allowed_seconds.max(1e-9);
+        let share = |one: &Member| one.plan.active_seconds(cores) / seconds(one).max(1e-9);
         members.iter().map(|one| one.weight * (share(one) - 1.0 - 1e-9)).sum()
     };
     let most = members.iter().map(|one| one.plan.most_useful_cores()).fold(0.01, f64::max);

@@ -1,7 +1,7 @@
 use corefit_advice::{Confidence, FindingKind, Goal, Options, Topic, advise};
 use corefit_allocation::Cluster;
 use corefit_record::{CpuByKind, CpuKind};
-use corefit_run::agent::summary::{CpuGap, Jvm, Usage};
+use corefit_run::agent::summary::{CpuGap, Jvm, Usage, WindowBin};
 
 use crate::generated::*;
 
@@ -39,6 +39,17 @@ fn a_large_allowance_is_used_but_for_the_predictions_error() {
     let advice = advise(&runs, &Cluster::default(), &options).unwrap();
     // 4 slots × 0.21 ÷ (1 + 7% ÷ 1.15), rounded up.
     assert_eq!(advice.needs.executor_cores, Some(0.8));
+}
+
+#[test]
+fn room_for_the_predictions_error_does_not_reserve_the_bursts() {
+    let mut run = using(KUBERNETES, 0.5).run();
+    let windows = &mut run.agent.as_mut().unwrap().stages[0].windows;
+    let all = windows[0];
+    let burst = WindowBin { windows: all.windows / 10, cpu_us: all.cpu_us / 5, ..all };
+    *windows = vec![burst, WindowBin { windows: burst.windows * 9, ..burst }];
+    // 4 cores for a tenth of the time: 2.79 cores cost 5%, and it takes 3.29 to cost only 2.5%.
+    assert_eq!(advice(&[run]).needs.executor_cores, Some(2.95));
 }
 
 #[test]
