@@ -5,7 +5,7 @@ use corefit_allocation::Allocation;
 use crate::draft::Draft;
 use crate::history::cut_confidence;
 use crate::observed::{Observed, slots};
-use crate::predict::{Plan, Shape};
+use crate::predict::{Hindrance, Plan, Shape};
 use crate::{Confidence, Goal, Outcome};
 
 const RECENT_RUNS: usize = 8;
@@ -95,7 +95,12 @@ impl<'a> CpuNeed<'a> {
         members[0].plan.mean_cores()?;
         let start_cores = basis.replay().cpu.start_cpu_seconds / START_SECONDS;
         let least = start_cores.clamp(LEAST_CORES, 1.0);
-        let cores = least_cores(&members).max(least_cores(&members[..1])).max(least);
+        // A throttled run shows what its quota cost, so it needs no room for a prediction's error.
+        let latest = match basis.replay().cpu.hindrance {
+            Some(Hindrance::Quota { .. }) => least_within(&members[..1], |one| one.allowed_seconds),
+            _ => least_cores(&members[..1]),
+        };
+        let cores = least_cores(&members).max(latest).max(least);
         let mut need = Self { members, cores: tidy(cores), floor_cores: tidy(least), no_cut: None };
         need.limit_cuts(draft);
         Some(need)

@@ -31,6 +31,16 @@ fn recent_runs_weigh_more_but_an_old_memory_peak_stays() {
 }
 
 #[test]
+fn a_throttled_run_that_kept_the_promise_raises_nothing() {
+    let free = Sketch { cores_per_task: 0.21, ..Sketch::on(KUBERNETES) };
+    // It wants 0.865 cores, and so took 4% longer.
+    let capped = Sketch { cores_per_task: 0.2162, quota_cores: Some(0.83), ..free.clone() };
+    let runs = [free.runs(3), capped.runs(1)].concat();
+    let needs = [&runs[..3], &runs[..]].map(|runs| advice(runs).needs.executor_cores);
+    assert_eq!(needs, [Some(0.83); 2]);
+}
+
+#[test]
 fn a_change_is_reported_and_a_regression_flagged() {
     let before = Sketch { cores_per_task: 0.5, ..Sketch::on(KUBERNETES) };
     let after = |cores: f64| {
