@@ -5,7 +5,7 @@ use corefit_run::summary::RunSummary;
 
 use crate::observed::Observed;
 use crate::predict::Host;
-use crate::{Confidence, Error, JobId, Options, job_id};
+use crate::{Confidence, Error, JobId, Options, job_id, steal};
 
 /// A cut from fewer runs than this has low confidence.
 pub const RUNS_FOR_A_CUT: usize = 3;
@@ -35,10 +35,11 @@ impl<'a> History<'a> {
             return Err(Error::DifferentJobs(other.into(), job.into()));
         }
         let cluster = cluster.with_measurements(&runs[current]);
-        let runs = runs
+        let mut runs: Vec<Observed> = runs
             .iter()
-            .map(|run| Observed::new(run, &cluster, Host::Quiet))
+            .map(|run| Observed::new(run, &cluster, Host::QUIET))
             .collect::<Result<_, _>>()?;
+        steal::compare_with_quiet_runs(&mut runs);
         Ok(Self { job, runs, current, cluster, options })
     }
 

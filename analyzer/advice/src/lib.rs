@@ -17,6 +17,7 @@ mod options;
 mod predict;
 mod rules;
 mod settings;
+mod steal;
 mod verdict;
 mod whatif;
 mod words;

@@ -8,7 +8,7 @@ use corefit_run::agent::summary::Usage;
 use corefit_run::summary::RunSummary;
 
 use crate::kills::{self, Kill};
-use crate::predict::{Held, Host, Release, Replay, Shape, SharedMemory, Timing};
+use crate::predict::{CpuEvidence, Held, Host, Release, Replay, Shape, SharedMemory, Timing};
 use crate::settings::{self, Overrides, RESERVED_HEAP_MIB};
 use crate::{Outcome, Prices};
 
@@ -38,10 +38,31 @@ impl<'a> Observed<'a> {
         })
     }
 
+    pub fn assume(&mut self, host: Host) {
+        self.host = host;
+        self.replay.take();
+    }
+
     pub fn replay(&self) -> &Replay {
-        self.replay.get_or_init(|| {
-            Replay::new(self.run, slots(self.executor()), self.node_cores, self.host)
-        })
+        self.replay.get_or_init(|| self.replay_on(self.host))
+    }
+
+    fn replay_on(&self, host: Host) -> Replay {
+        Replay::new(self.run, slots(self.executor()), self.node_cores, host)
+    }
+
+    /// The replay's, for less work.
+    pub fn cpu_evidence(&self) -> CpuEvidence {
+        CpuEvidence::of(self.run, self.node_cores, self.host)
+    }
+
+    /// What the host cost if all that it took delayed tasks. A busy host also slows the CPU that it
+    /// gives, so this is what a slow run is excused.
+    pub fn most_stolen_seconds(&self) -> f64 {
+        match self.host {
+            Host::Quiet { felt_share: None } => self.replay().stolen_seconds(),
+            _ => self.replay_on(Host::QUIET).stolen_seconds(),
+        }
     }
 
     pub fn executor(&self) -> &Container {

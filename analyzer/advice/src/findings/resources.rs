@@ -92,14 +92,14 @@ fn hindrance(draft: &mut Draft) {
 }
 
 fn steal(draft: &mut Draft) {
-    let replay = draft.history.latest().replay();
-    let Some(share) = replay.cpu.heavy_steal_share else { return };
+    let latest = draft.history.latest();
+    let Some(share) = latest.replay().cpu.heavy_steal_share else { return };
     let text = format!(
         "The virtual machines' host withheld {} of the CPU that executors asked for (steal time), \
          which cost up to {}. No Spark setting prevents that. The advice and its times are for a \
          host that withholds none, where the job needs most.",
         percent(share),
-        duration(replay.stolen_seconds())
+        duration(latest.most_stolen_seconds())
     );
     draft.find(FindingKind::StolenCpu, text);
 }

@@ -128,7 +128,7 @@ fn effect(
     if let Some(share) = input {
         text += &format!(", on {} input", more_or_less(share));
     }
-    let stolen_seconds = after.replay().stolen_seconds() - before.replay().stolen_seconds();
+    let stolen_seconds = after.most_stolen_seconds() - before.most_stolen_seconds();
     let stolen_share = (stolen_seconds / from.active_seconds.max(1e-9)).max(0.0);
     if stolen_share > NOISE_SHARE / 2.0 {
         text += &format!(", while its host took up to {} more", duration(stolen_seconds));

@@ -28,7 +28,12 @@ pub enum Host {
     #[default]
     AsItWas,
     /// It takes nothing. The job then asks most of its guarantee, so advice is sized for this.
-    Quiet,
+    /// `felt_share` of the stolen time delayed tasks. Unless a quiet run shows it, all of it did.
+    Quiet { felt_share: Option<f64> },
+}
+
+impl Host {
+    pub const QUIET: Self = Self::Quiet { felt_share: None };
 }
 
 #[derive(Debug, Clone, Default)]
@@ -113,6 +118,11 @@ impl CpuEvidence {
         self.hindrance.is_some() || self.heavy_steal_share.is_some()
     }
 
+    /// What the run wanted was measured, or checked against a run in which it was.
+    pub fn is_firm(&self) -> bool {
+        !self.is_inferred() || matches!(self.host, Host::Quiet { felt_share: Some(_) })
+    }
+
     /// A JVM starts mostly on one thread, so only a guarantee under one core delays it.
     pub fn added_start_seconds(&self, cores: f64) -> f64 {
         let seconds = |cores: f64| self.start_cpu_seconds / cores.min(1.0);
@@ -147,17 +157,21 @@ impl CpuEvidence {
         };
         let lost_seconds = lost_share * bins.iter().map(seconds).sum::<f64>();
         let lost_per_weight = lost_seconds / bins.iter().map(weight).sum::<f64>().max(1e-9);
+        let felt_share = match self.host {
+            Host::AsItWas => 0.0,
+            Host::Quiet { felt_share } => felt_share.unwrap_or(1.0),
+        };
         let window = |bin: &WindowBin| {
             let cpu_seconds = bin.cpu_us as f64 / 1e6;
             let least =
                 self.node_cores.map_or(0.0, |all| cpu_seconds / all).max(0.05 * seconds(bin));
             let freed = (seconds(bin) - lost_per_weight * weight(bin)).max(least);
             let freed = freed.min(seconds(bin));
-            let stolen = if self.host == Host::Quiet { stolen_cpu_seconds(bin) } else { 0.0 };
+            let stolen = stolen_cpu_seconds(bin);
             // It is spread over the tasks, and threads that wait together delay the window once.
             let tasks = bin.task_ms as f64 / 1000.0 / seconds(bin);
             let at_once = ((cpu_seconds + stolen) / freed).max(tasks).max(1.0);
-            let stolen_seconds = (stolen / at_once).min(freed - least).max(0.0);
+            let stolen_seconds = felt_share * (stolen / at_once).min(freed - least).max(0.0);
             Window { seconds: freed - stolen_seconds, cpu_seconds, stolen_seconds }
         };
         bins.iter().filter(|bin| bin.windows > 0).map(window).collect()

@@ -107,7 +107,7 @@ impl Replay {
         self.active_seconds + self.phases.iter().map(Phase::simulation_error).sum::<f64>()
     }
 
-    /// The most of the run's active time that a quiet host saves.
+    /// The part of the run's active time that a quiet host saves.
     pub fn stolen_seconds(&self) -> f64 {
         self.phases.iter().chain([&self.rest]).map(Phase::stolen_seconds).sum()
     }

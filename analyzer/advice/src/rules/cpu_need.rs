@@ -87,7 +87,7 @@ impl<'a> CpuNeed<'a> {
             let [allowed_seconds, aimed_seconds] = [slowdown, aim].map(|share| {
                 (reference_seconds * (1.0 + share)).max(fastest * (1.0 + slowdown / 5.0))
             });
-            let trust = if cpu.is_inferred() { HINDERED_WEIGHT } else { 1.0 };
+            let trust = if cpu.is_firm() { 1.0 } else { HINDERED_WEIGHT };
             let weight = AGE_WEIGHT.powi(age as i32) * trust;
             Member { run, weight, plan, reference_seconds, allowed_seconds, aimed_seconds }
         };

@@ -30,6 +30,8 @@ pub struct Sketch {
     pub quota_cores: Option<f64>,
     /// The seconds that the host withholds for each one of CPU.
     pub steal: Option<f64>,
+    /// The share of that which delays tasks.
+    pub felt_steal: f64,
     pub non_heap_mib: u32,
     pub live_heap_mib: u32,
     pub has_agent: bool,
@@ -48,6 +50,7 @@ impl Sketch {
             cores_per_task: 1.0,
             quota_cores: None,
             steal: None,
+            felt_steal: 1.0,
             non_heap_mib: 800,
             live_heap_mib: 2000,
             has_agent: true,
@@ -163,7 +166,7 @@ impl Sketch {
     }
 
     fn host_stretch(&self) -> f64 {
-        1.0 + self.steal.unwrap_or(0.0) * self.cores_per_task.min(1.0)
+        1.0 + self.steal.unwrap_or(0.0) * self.felt_steal * self.cores_per_task.min(1.0)
     }
 
     fn agent(&self, run: &RunSummary, free_us: f64) -> AgentSummary {
@@ -186,6 +189,7 @@ impl Sketch {
         let throttled_periods = if lost_us > 0 { windows } else { 0 };
         let usage = Usage {
             jvms: run.executors_added,
+            stolen_us,
             core_wait_ms: Some(wait_us / 1000),
             throttling: (self.quota_cores).map(|_| Throttling {
                 periods: windows,

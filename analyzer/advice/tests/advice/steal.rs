@@ -20,6 +20,47 @@ fn the_advice_is_what_a_quiet_host_would_have_led_to() {
     }
 }
 
+fn need(sketches: &[&Sketch]) -> f64 {
+    let runs: Vec<_> = sketches.iter().map(|sketch| sketch.run()).collect();
+    advice(&runs).needs.executor_cores.unwrap()
+}
+
+#[test]
+fn a_quiet_run_shows_how_much_of_the_steal_delayed_tasks() {
+    for cores_per_task in [0.1, 0.5, 2.0] {
+        let quiet = robbed(&Sketch { cores_per_task, ..Sketch::on(KUBERNETES) }, 0.0);
+        for felt_steal in [0.0, 0.5, 1.0] {
+            let noisy = Sketch { felt_steal, ..robbed(&quiet, 0.5) };
+            for runs in [[&quiet, &noisy, &noisy], [&noisy, &noisy, &quiet]] {
+                assert_eq!(need(&runs), need(&[&quiet; 3]), "{cores_per_task}, {felt_steal}");
+            }
+        }
+    }
+}
+
+#[test]
+fn without_a_quiet_run_like_it_all_steal_is_taken_to_have_delayed_tasks() {
+    let unmeasured = Sketch { cores_per_task: 0.5, ..Sketch::on(KUBERNETES) };
+    let quiet = robbed(&unmeasured, 0.0);
+    let noisy = Sketch { felt_steal: 0.0, ..robbed(&quiet, 0.5) };
+    let alone = need(&[&noisy]);
+    assert!(alone > 1.2 * need(&[&quiet]));
+    let more_slots = quiet.clone().with(&[("spark.executor.cores", "8")]);
+    let throttled = Sketch { quota_cores: Some(1.6), ..quiet.clone() };
+    for other in [&unmeasured, &more_slots, &throttled] {
+        assert_eq!(need(&[other, &noisy]), alone, "{other:?}");
+    }
+    assert_eq!(need(&[&quiet, &noisy, &noisy, &noisy, &noisy, &noisy]), alone);
+}
+
+#[test]
+fn a_job_that_grew_on_a_busy_host_gets_at_least_what_it_used() {
+    let before = robbed(&Sketch { cores_per_task: 0.5, ..Sketch::on(KUBERNETES) }, 0.0);
+    let grown = Sketch { cores_per_task: 0.9, ..before.clone() };
+    let noisy = Sketch { felt_steal: 0.0, ..robbed(&grown, 0.5) };
+    assert_eq!(need(&[&before, &noisy]), need(&[&grown]));
+}
+
 #[test]
 fn only_heavy_steal_is_reported_and_with_its_cost() {
     let found = |steal| {
@@ -44,11 +85,13 @@ fn what_the_host_took_is_not_blamed_on_a_quota() {
 
 #[test]
 fn time_that_the_host_took_is_no_regression() {
-    let before = Sketch::on(KUBERNETES);
+    let before = robbed(&Sketch::on(KUBERNETES), 0.0);
     let is_flagged = |after: Sketch| {
         finding(&advice(&[before.run(), after.run()]), FindingKind::Regression).is_some()
     };
     assert!(!is_flagged(robbed(&before, 0.5)));
+    // The same work took more CPU time, at the usual pace.
+    assert!(!is_flagged(Sketch { task_ms: 80_000, felt_steal: 0.0, ..robbed(&before, 0.5) }));
     assert!(is_flagged(Sketch { task_ms: 90_000, ..robbed(&before, 0.5) }));
 }
 
