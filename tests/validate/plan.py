@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import shutil
 import statistics
 from dataclasses import asdict
 
@@ -11,6 +12,8 @@ from validate.workloads import HUNGRY
 
 ADVICE_RUNS = 3
 MOST_ROUNDS_PER_REPEAT = 5
+# On a shared host, two medians of three runs differ by as much as a prediction may.
+PREDICTION_ROUNDS_PER_REPEAT = 3
 RULE_MEMORY_FACTOR = 1.15
 # For each of two executors: what two cores can really guarantee beside the driver and the meter.
 PAIR_CORES = 0.8
@@ -72,8 +75,17 @@ KILL_KINDS = {"killed": defaults, "cured": lambda series: advised(series, after=
 KINDS = [*PREDICTION_KINDS, *ADVICE_KINDS, *KILL_KINDS]
 
 
+def is_outdated(series):
+    """Its advised runs were made under other settings than corefit now advises."""
+    if not (runs := series.runs("advised")):
+        return False
+    return runs[0]["conf"] != advised(series).conf
+
+
 def is_wanted(series, kind, repeat, repeats):
     """A sequential sign test: rounds go on until one side of the target leads by `repeats`."""
+    if kind in PREDICTION_KINDS:
+        return repeat < PREDICTION_ROUNDS_PER_REPEAT * repeats
     if repeat < repeats:
         return True
     if kind == "control":
@@ -87,6 +99,10 @@ def is_wanted(series, kind, repeat, repeats):
 def pending(root, workloads, slot_counts, kinds, repeats):
     """Yields the series, kind, repeat and maker of each run that is still to be made."""
     ten = [Series(root, workload, slots) for workload in workloads for slots in slot_counts]
+    if repeats and "advised" in kinds:
+        for series, kind in itertools.product(list(filter(is_outdated, ten)), ADVICE_KINDS):
+            for run in series.runs(kind):
+                shutil.rmtree(run.folder)
     passes = [(PREDICTION_KINDS, ten), (KILL_KINDS, [Series(root, HUNGRY, 1)]), (ADVICE_KINDS, ten)]
     for makers, all_series in passes:
         for repeat, series in itertools.product(

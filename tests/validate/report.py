@@ -3,7 +3,7 @@
 from itertools import pairwise
 from statistics import median
 
-from validate.plan import ADVICE_RUNS, KINDS, PAIR_CORES, SLOWDOWN_TARGETS
+from validate.plan import ADVICE_RUNS, KINDS, PAIR_CORES, SLOWDOWN_TARGETS, is_outdated
 from validate.results import REQUEST, Series, advice, container_mib, cores, heap_mib, mib
 from validate.workloads import HUNGRY
 
@@ -117,11 +117,6 @@ def quotas(report, all_series):
     report.errors("Unlimited time, from a throttled run", reverse)
 
 
-def free_runs(series, beside):
-    """The unlimited runs of the rounds that both series had."""
-    return series.runs("unlimited") + series.runs("control")[: len(beside.runs("control"))]
-
-
 def median_seconds(runs):
     return median(run["active_seconds"] for run in runs)
 
@@ -132,12 +127,13 @@ def shapes(report, all_series):
     two_executors = ["--executors", 2, GUARANTEE, PAIR_CORES]
     for series in (series for series in all_series if series.slots == 1):
         double = Series(series.root, series.workload, 2)
+        sources = series.runs("unlimited")
         questions = [
-            (slots, free_runs(series, double), free_runs(double, series), two_slots),
-            (executors, series.runs("unlimited"), series.runs("two-executors"), two_executors),
+            (slots, double.runs("unlimited"), two_slots),
+            (executors, series.runs("two-executors"), two_executors),
         ]
         row = [name(series), f"{series.seconds('unlimited'):.1f}"]
-        for figures, sources, runs, flags in questions:
+        for figures, runs, flags in questions:
             if not runs:
                 row += [0, "", "", ""]
                 continue
@@ -226,6 +222,11 @@ def advised(report, all_series):
     at_most("Moved by a second round", moves, MOST_MOVE, abs)
 
 
+def currency(report, all_series):
+    figures = [(it, not is_outdated(it)) for it in all_series if it.runs("advised")]
+    report.claim("Cases that were run under the present advice", "all", figures, count, all)
+
+
 def ranges(report, _):
     report.claim("Inside the range that whatif states", "none", report.in_range, count, bool)
 
@@ -279,7 +280,7 @@ def render(root, workloads):
     all_series = [Series(root, workload, slots) for slots in (1, 2) for workload in workloads]
     all_series = [series for series in all_series if series.runs("unlimited")]
     details, summary = Report(), Report()
-    for section in (noise, disturbances, quotas, shapes, ranges, advised, side_by_side):
+    for section in (noise, disturbances, quotas, shapes, ranges, currency, advised, side_by_side):
         section(details, all_series)
     cure(details, Series(root, HUNGRY, 1))
     header = ["Claim", "Target", "Odd workloads", "Even workloads"]
