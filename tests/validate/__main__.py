@@ -19,6 +19,7 @@ def main():
     parser.add_argument("--slots", type=int, nargs="+", choices=[1, 2], default=[1, 2])
     parser.add_argument("--kinds", nargs="+", choices=plan.KINDS, default=plan.KINDS)
     parser.add_argument("--repeats", type=int, default=3, help="0 only reports")
+    parser.add_argument("--more-rounds", type=int, default=0, help="of predictions, at the end")
     parser.add_argument("--folder", type=Path, default=ROOT / "target" / "validate")
     options = parser.parse_args()
     folder = options.folder.resolve()
@@ -26,7 +27,8 @@ def main():
     # Every other kind of run is derived from one of these.
     kinds = {*options.kinds, "unlimited", *(["killed"] if "cured" in options.kinds else [])}
     kinds |= {"control"} if kinds & plan.SLOWDOWN_TARGETS.keys() else set()
-    runs = plan.pending(folder / "runs", workloads, options.slots, kinds, options.repeats)
+    rounds = options.repeats, options.more_rounds
+    runs = plan.pending(folder / "runs", workloads, options.slots, kinds, *rounds)
     if first := next(runs, None):
         if os.geteuid() != 0:
             sys.exit("validate: CPU quotas need root")

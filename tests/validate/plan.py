@@ -12,8 +12,6 @@ from validate.workloads import HUNGRY
 
 ADVICE_RUNS = 3
 MOST_ROUNDS_PER_REPEAT = 5
-# On a shared host, two medians of three runs differ by as much as a prediction may.
-PREDICTION_ROUNDS_PER_REPEAT = 3
 RULE_MEMORY_FACTOR = 1.15
 # For each of two executors: what two cores can really guarantee beside the driver and the meter.
 PAIR_CORES = 0.8
@@ -84,8 +82,6 @@ def is_outdated(series):
 
 def is_wanted(series, kind, repeat, repeats):
     """A sequential sign test: rounds go on until one side of the target leads by `repeats`."""
-    if kind in PREDICTION_KINDS:
-        return repeat < PREDICTION_ROUNDS_PER_REPEAT * repeats
     if repeat < repeats:
         return True
     if kind == "control":
@@ -96,25 +92,29 @@ def is_wanted(series, kind, repeat, repeats):
     return abs(sum(1 if it > SLOWDOWN_TARGETS[kind] else -1 for it in shares)) < repeats
 
 
-def pending(root, workloads, slot_counts, kinds, repeats):
+def pending(root, workloads, slot_counts, kinds, repeats, more_rounds):
     """Yields the series, kind, repeat and maker of each run that is still to be made."""
     ten = [Series(root, workload, slots) for workload in workloads for slots in slot_counts]
     if repeats and "advised" in kinds:
         for series, kind in itertools.product(list(filter(is_outdated, ten)), ADVICE_KINDS):
             for run in series.runs(kind):
                 shutil.rmtree(run.folder)
-    passes = [(PREDICTION_KINDS, ten), (KILL_KINDS, [Series(root, HUNGRY, 1)]), (ADVICE_KINDS, ten)]
-    for makers, all_series in passes:
-        for repeat, series in itertools.product(
-            range(MOST_ROUNDS_PER_REPEAT * repeats), all_series
-        ):
+    passes = [
+        (PREDICTION_KINDS, ten, repeats),
+        (KILL_KINDS, [Series(root, HUNGRY, 1)], repeats),
+        (ADVICE_KINDS, ten, repeats),
+        # On a shared host, two medians of three runs differ by as much as a prediction may.
+        (PREDICTION_KINDS, ten, repeats and repeats + more_rounds),
+    ]
+    for makers, all_series, rounds in passes:
+        for repeat, series in itertools.product(range(MOST_ROUNDS_PER_REPEAT * rounds), all_series):
             # So that whatever a workload's first run of a round pays falls on no one kind.
             is_backwards = makers is ADVICE_KINDS and repeat % 2
             for kind in reversed(makers) if is_backwards else makers:
                 is_possible = (kind, series.slots) != ("two-executors", 2)
                 is_made = (series.folder(kind, repeat) / "result.json").exists()
                 is_open = kind in kinds and is_possible and not is_made
-                if is_open and is_wanted(series, kind, repeat, repeats):
+                if is_open and is_wanted(series, kind, repeat, rounds):
                     yield series, kind, repeat, makers[kind]
 
 

@@ -4,7 +4,16 @@ from itertools import pairwise
 from statistics import median
 
 from validate.plan import ADVICE_RUNS, KINDS, PAIR_CORES, SLOWDOWN_TARGETS, is_outdated
-from validate.results import REQUEST, Series, advice, container_mib, cores, heap_mib, mib
+from validate.results import (
+    REQUEST,
+    Series,
+    advice,
+    container_mib,
+    cores,
+    heap_mib,
+    mib,
+    needed_cores,
+)
 from validate.workloads import HUNGRY
 
 GUARANTEE = "--executor-cpu-guarantee"
@@ -91,6 +100,25 @@ def disturbances(report, all_series):
     runs = [(series, run) for series in all_series for kind in KINDS for run in series.runs(kind)]
     figures = [(series, run.is_disturbed) for series, run in runs]
     report.claim("Noise: runs that the host disturbed", "none", figures, count, bool)
+
+
+def steal(report, all_series):
+    """Sets the need that a disturbed run shows against the quiet runs' median.
+
+    Two slots need the whole machine either way, and would flatter the figure.
+    """
+    alone, compared = [], []
+    for series in (series for series in all_series if series.slots == 1):
+        runs = series.runs("unlimited") + series.runs("control")
+        if not (quiet := [run for run in runs if not run.is_disturbed]):
+            continue
+        usual = median(needed_cores([run]) for run in quiet)
+        for run in (run for run in runs if run.is_disturbed):
+            alone.append((series, needed_cores([run]) / usual - 1))
+            with_quiet = median(needed_cores([other, run]) for other in quiet)
+            compared.append((series, with_quiet / usual - 1))
+    report.errors("CPU needed, by a disturbed run alone", alone)
+    report.errors("The same, given a quiet run too", compared)
 
 
 def quotas(report, all_series):
@@ -280,7 +308,17 @@ def render(root, workloads):
     all_series = [Series(root, workload, slots) for slots in (1, 2) for workload in workloads]
     all_series = [series for series in all_series if series.runs("unlimited")]
     details, summary = Report(), Report()
-    for section in (noise, disturbances, quotas, shapes, ranges, currency, advised, side_by_side):
+    for section in (
+        noise,
+        disturbances,
+        steal,
+        quotas,
+        shapes,
+        ranges,
+        currency,
+        advised,
+        side_by_side,
+    ):
         section(details, all_series)
     cure(details, Series(root, HUNGRY, 1))
     header = ["Claim", "Target", "Odd workloads", "Even workloads"]

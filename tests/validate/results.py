@@ -125,3 +125,7 @@ def advice(runs):
     """The settings that corefit recommends after `runs`."""
     analysis = corefit_json("analyze", *(run.log for run in runs), *NODE)
     return {one["key"]: one["value"] for one in analysis["recommendations"]}
+
+
+def needed_cores(runs):
+    return corefit_json("analyze", *(run.log for run in runs), *NODE)["needs"]["executor_cores"]
