@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use corefit_source::codec::Fault;
-use memchr::{memchr, memchr_iter, memmem, memrchr};
+use memchr::{memchr2, memchr2_iter, memmem, memrchr2};
 
 use crate::events::{self, Event};
 
@@ -126,7 +126,7 @@ impl<R: Read> Chunks<R> {
                 length = 0;
                 break Some(refusal);
             }
-            let line_length = memchr(b'\n', fresh).map_or(length, |end| searched + end);
+            let line_length = memchr2(b'\n', b'\r', fresh).map_or(length, |end| searched + end);
             if buffer[..line_length].strip_suffix(b"\r").map_or(line_length, <[u8]>::len)
                 > MAX_LINE_BYTES
             {
@@ -136,7 +136,8 @@ impl<R: Read> Chunks<R> {
             if length < wanted {
                 break fault.map(Stop::Fault);
             }
-            if let Some(end) = memrchr(b'\n', fresh) {
+            // A CR at the very end may be the first half of a CRLF.
+            if let Some(end) = memrchr2(b'\n', b'\r', fresh.strip_suffix(b"\r").unwrap_or(fresh)) {
                 self.carried.clear();
                 self.carried.extend_from_slice(&fresh[end + 1..]);
                 return Some(Chunk { length: searched + end + 1, stop: None });
@@ -186,7 +187,7 @@ impl Chunk {
         let mut batch = Batch { stop: self.stop, ..Batch::default() };
         batch.events.reserve(text.len().min(CHUNK_BYTES) / 2048);
         let mut start = 0;
-        for end in memchr_iter(b'\n', text) {
+        for end in memchr2_iter(b'\n', b'\r', text).filter(|at| !text[*at..].starts_with(b"\r\n")) {
             if !batch.add(&text[start..end]) {
                 batch.damaged += 1;
                 if batch.first_damaged.len() < crate::problems::MAX_PLACES {

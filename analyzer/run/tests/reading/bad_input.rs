@@ -50,9 +50,20 @@ fn damaged_lines_are_skipped_counted_and_placed() {
 
 #[test]
 fn lines_are_numbered_across_chunks_and_threads() {
-    let run = read(log_of(&(tasks(0..2_000) + &"junk\n".repeat(100) + &tasks(2_000..3_000))));
-    assert_eq!(run.tasks.attempts, 3_000);
-    assert_warns(&run, "skipped 100 damaged lines at log line 4004, ");
+    let text = log_of(&(tasks(0..2_000) + &"junk\n".repeat(100) + &tasks(2_000..3_000)));
+    for line_end in ["\n", "\r\n", "\r"] {
+        let run = read(text.replace('\n', line_end));
+        assert_eq!(run.tasks.attempts, 3_000);
+        assert_warns(&run, "skipped 100 damaged lines at log line 4004, ");
+    }
+}
+
+#[test]
+fn a_crlf_across_two_chunks_ends_one_line() {
+    for shift in ["", " "] {
+        let run = read(log_of(&format!("{shift}{}junk\n", "\r\n".repeat(600_000))));
+        assert_warns(&run, "at log line 600004");
+    }
 }
 
 #[test]
@@ -68,7 +79,8 @@ fn a_damaged_block_ends_the_file_and_keeps_what_came_before() {
 fn the_way_that_text_was_saved_changes_nothing() {
     let text = log_of(&tasks(0..3));
     let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let saved: [Vec<u8>; 7] = [
+    let saved: [Vec<u8>; 8] = [
+        text.replace('\n', "\r").into(),
         text.replace('\n', "\r\n").into(),
         format!("\n\n{}", text.replace('\n', "\n \t\n\n")).into(),
         format!("\u{feff}{text}").into(),
