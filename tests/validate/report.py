@@ -71,27 +71,36 @@ class Report:
         target = ", ".join(f"{word} {most:.0%}" for word, most in bounds if most) or "none"
         self.claim(text, target, figures, summary, is_met)
 
-    def error(self, series, sources, flags, actual_seconds):
-        """Each prediction is from one run. Their median is set against the real runs' median."""
-        answers = [run.prediction(*flags) for run in sources]
+    def error(self, series, sources, flags, real_runs):
+        """Each prediction is from one run, and is set against the real run of the same round."""
+        answers, real = [run.prediction(*flags) for run in sources], active_seconds(real_runs)
         low, middle, high = (
-            median(answer[f"predicted_{word}_seconds"] for answer in answers)
+            excess([answer[f"predicted_{word}_seconds"] for answer in answers], real)
             for word in ("low", "active", "high")
         )
-        self.in_range.append((series, low <= actual_seconds <= high))
-        return middle / actual_seconds - 1
+        self.in_range.append((series, low <= 0 <= high))
+        return middle
 
 
-def cpu_factor(runs, free):
+def excess(figures, bases):
+    """The median over rounds, since runs of one round share the host's drift."""
+    return median(figure / base - 1 for figure, base in zip(figures, bases, strict=False))
+
+
+def active_seconds(runs):
+    return [run["active_seconds"] for run in runs]
+
+
+def cpu_excess(runs, free):
     """The CPU time that `runs` took for the same work, against the unlimited runs."""
-    return median(run.cpu_seconds for run in runs) / median(run.cpu_seconds for run in free)
+    return excess([run.cpu_seconds for run in runs], [run.cpu_seconds for run in free])
 
 
 def noise(report, all_series):
     """No model can do better than one unlimited run does at foretelling the next."""
     figures = []
     for series in all_series:
-        times = [run["active_seconds"] for run in series.runs("unlimited") + series.runs("control")]
+        times = active_seconds(series.runs("unlimited") + series.runs("control"))
         figures += [(series, before / after - 1) for before, after in pairwise(times)]
     report.errors("Noise: one unlimited run against the next", figures)
 
@@ -129,14 +138,14 @@ def quotas(report, all_series):
             if not (capped := series.runs(kind)):
                 continue
             quota, actual = capped[0]["quota_cores"], series.seconds(kind)
-            simple = median(max(run["active_seconds"], run.cpu_seconds / quota) for run in free)
-            factor = cpu_factor(capped, free)
-            model.append((series, report.error(series, free, [GUARANTEE, quota], actual)))
-            naive.append((series, simple / actual - 1))
-            reverse.append((series, report.error(series, capped, [GUARANTEE, 1000], free_s)))
+            simple = [max(run["active_seconds"], run.cpu_seconds / quota) for run in free]
+            more_cpu = signed(cpu_excess(capped, free))
+            model.append((series, report.error(series, free, [GUARANTEE, quota], capped)))
+            naive.append((series, excess(simple, active_seconds(capped))))
+            reverse.append((series, report.error(series, capped, [GUARANTEE, 1000], free)))
             times = [f"{quota:.2f}", len(capped), f"{free_s:.1f}", f"{actual:.1f}"]
             errors = [signed(figures[-1][1]) for figures in (model, naive, reverse)]
-            rows.append([name(series), series.slots, *times, *errors, signed(factor - 1)])
+            rows.append([name(series), series.slots, *times, *errors, more_cpu])
     header = ["Workload", "Slots", "Quota", "Runs", "Unlimited, s", "Capped, s"]
     header += ["corefit", "Naive", "Reverse", "CPU time"]
     report.table("Time under a quota", header, rows)
@@ -146,7 +155,7 @@ def quotas(report, all_series):
 
 
 def median_seconds(runs):
-    return median(run["active_seconds"] for run in runs)
+    return median(active_seconds(runs))
 
 
 def shapes(report, all_series):
@@ -165,9 +174,9 @@ def shapes(report, all_series):
             if not runs:
                 row += [0, "", "", ""]
                 continue
-            figures.append((series, report.error(series, sources, flags, median_seconds(runs))))
+            figures.append((series, report.error(series, sources, flags, runs)))
             row += [len(runs), f"{median_seconds(runs):.1f}", signed(figures[-1][1])]
-            row.append(signed(cpu_factor(runs, sources) - 1))
+            row.append(signed(cpu_excess(runs, sources)))
         rows.append(row)
     header = ["Workload", "One slot, s"]
     for shape in ("Two slots, s", "Two executors, s"):
