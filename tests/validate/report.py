@@ -91,6 +91,10 @@ def active_seconds(runs):
     return [run["active_seconds"] for run in runs]
 
 
+def median_seconds(runs):
+    return median(active_seconds(runs))
+
+
 def cpu_excess(runs, free):
     """The CPU time that `runs` took for the same work, against the unlimited runs."""
     return excess([run.cpu_seconds for run in runs], [run.cpu_seconds for run in free])
@@ -133,17 +137,18 @@ def steal(report, all_series):
 def quotas(report, all_series):
     rows, model, naive, reverse = [], [], [], []
     for series in all_series:
-        free, free_s = series.runs("unlimited"), series.seconds("unlimited")
+        free = series.runs("unlimited")
         for kind in ("quota-75", "quota-50"):
             if not (capped := series.runs(kind)):
                 continue
-            quota, actual = capped[0]["quota_cores"], series.seconds(kind)
+            quota = capped[0]["quota_cores"]
             simple = [max(run["active_seconds"], run.cpu_seconds / quota) for run in free]
             more_cpu = signed(cpu_excess(capped, free))
             model.append((series, report.error(series, free, [GUARANTEE, quota], capped)))
             naive.append((series, excess(simple, active_seconds(capped))))
             reverse.append((series, report.error(series, capped, [GUARANTEE, 1000], free)))
-            times = [f"{quota:.2f}", len(capped), f"{free_s:.1f}", f"{actual:.1f}"]
+            times = [f"{quota:.2f}", len(capped)]
+            times += [f"{median_seconds(runs):.1f}" for runs in (free, capped)]
             errors = [signed(figures[-1][1]) for figures in (model, naive, reverse)]
             rows.append([name(series), series.slots, *times, *errors, more_cpu])
     header = ["Workload", "Slots", "Quota", "Runs", "Unlimited, s", "Capped, s"]
@@ -152,10 +157,6 @@ def quotas(report, all_series):
     report.errors("Time under a quota, from an unlimited run", model, MEDIAN_ERROR, WORST_ERROR)
     report.errors("The same by max(time, CPU ÷ quota)", naive)
     report.errors("Unlimited time, from a throttled run", reverse)
-
-
-def median_seconds(runs):
-    return median(active_seconds(runs))
 
 
 def shapes(report, all_series):
@@ -169,7 +170,7 @@ def shapes(report, all_series):
             (slots, double.runs("unlimited"), two_slots),
             (executors, series.runs("two-executors"), two_executors),
         ]
-        row = [name(series), f"{series.seconds('unlimited'):.1f}"]
+        row = [name(series), f"{median_seconds(sources):.1f}"]
         for figures, runs, flags in questions:
             if not runs:
                 row += [0, "", "", ""]

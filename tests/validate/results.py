@@ -3,7 +3,6 @@
 import bisect
 import itertools
 import json
-import statistics
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -98,13 +97,6 @@ class Series:
         return list(
             map(Run, itertools.takewhile(lambda it: (it / "result.json").exists(), folders))
         )
-
-    def seconds(self, *kinds):
-        """The median of the runs that were not killed."""
-        times = [
-            run["active_seconds"] for kind in kinds for run in self.runs(kind) if not run["killed"]
-        ]
-        return statistics.median(times) if times else None
 
     def slowdowns(self, kind, rounds=None):
         """Each run that was not killed, against the unlimited one that shared its round's drift."""
