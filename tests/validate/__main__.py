@@ -1,6 +1,7 @@
 """Makes the runs that are missing, and reports on all that are there."""
 
 import argparse
+import contextlib
 import itertools
 import os
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from harness.product import ROOT
 from validate import plan, report
+from validate.neighbours import full_node
 from validate.rig import rig
 from validate.workloads import TEN
 
@@ -20,6 +22,7 @@ def main():
     parser.add_argument("--kinds", nargs="+", choices=plan.KINDS, default=plan.KINDS)
     parser.add_argument("--repeats", type=int, default=3, help="0 only reports")
     parser.add_argument("--more-rounds", type=int, default=0, help="of predictions, at the end")
+    parser.add_argument("--idle-node", action="store_true", help="let spare processors idle")
     parser.add_argument("--folder", type=Path, default=ROOT / "target" / "validate")
     options = parser.parse_args()
     folder = options.folder.resolve()
@@ -32,7 +35,8 @@ def main():
     if first := next(runs, None):
         if os.geteuid() != 0:
             sys.exit("validate: CPU quotas need root")
-        with rig(folder / "rig") as ready:
+        node = contextlib.nullcontext() if options.idle_node else full_node()
+        with node, rig(folder / "rig") as ready:
             for run in itertools.chain([first], runs):
                 plan.make(ready, *run)
     text, is_met = report.render(folder / "runs", workloads)
