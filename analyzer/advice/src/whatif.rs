@@ -15,6 +15,9 @@ const CPU_ERROR: f64 = 0.15;
 const SHAPE_ERROR: f64 = 0.15;
 /// Runs with the same settings differ by this much.
 const RUN_TO_RUN: f64 = 0.1;
+/// On a shared host, a processor that a quota leaves idle resumes slower, and adds up to this share
+/// of the delay. A full node has no idle processor. docs/validation.md has the measurements.
+const MOST_RESUME_SHARE: f64 = 0.35;
 /// The keys whose effect is replayed or priced.
 const MODELLED: [&str; 8] = [
     "cores",
@@ -184,7 +187,8 @@ fn range(observed: &Observed, plan: &Plan, shape: Shape, predicted: f64, toll: f
     let error = RUN_TO_RUN * predicted + rescheduled.hypot(stretched).hypot(toll);
     // Tasks run slow code until it is compiled, and on other slots they do more of that.
     let colder = if shape == replay.shape() { 0.0 } else { replay.cpu.jit_share * predicted };
-    ((predicted - error).max(0.0), predicted + error + colder)
+    let resumed = MOST_RESUME_SHARE * (predicted - unthrottled).max(0.0);
+    ((predicted - error).max(0.0), predicted + error + colder + resumed)
 }
 
 fn warnings(

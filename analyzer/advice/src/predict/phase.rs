@@ -12,10 +12,6 @@ use super::phase_cpu::{MainStage, PhaseCpu};
 use super::schedule::{self, Work};
 use super::sharing::{MemoryUse, Spill};
 
-/// Threads that were stopped run slower when they resume, so each second of waiting for a guarantee
-/// costs this much more. One figure for all jobs: docs/validation.md says how it was measured.
-const RESUME_SHARE: f64 = 0.15;
-
 #[derive(Debug, Default)]
 pub struct Phase {
     stages: Vec<Work>,
@@ -28,7 +24,6 @@ pub struct Phase {
     stolen_seconds: f64,
     /// The quota that it was lost to.
     quota_cores: Option<f64>,
-    node_cores: Option<f64>,
     slots: u32,
     executors: f64,
     /// What the simulation gives for the run's own slots.
@@ -164,7 +159,6 @@ impl Phase {
         self.lost_seconds = lost_seconds.clamp(0.0, 0.95 * self.seconds);
         let stolen_seconds: f64 = self.cpu.windows.iter().map(|window| window.stolen_seconds).sum();
         self.stolen_seconds = (stolen_seconds / self.busy_executors()).min(self.lost_seconds);
-        self.node_cores = cpu.node_cores;
         if let Some(Hindrance::Quota { cores }) = cpu.hindrance {
             self.quota_cores = Some(cores);
         }
@@ -282,14 +276,11 @@ impl Reshaped<'_> {
     fn delay_seconds(&self, cores: f64) -> f64 {
         let (phase, main) = (self.phase, &self.phase.cpu.main);
         let delay = |windows: &[Window]| -> f64 {
-            let late = |window: &Window, cores: f64| {
+            let late = |window: &Window| {
                 let seconds = self.cpu_factor * window.cpu_seconds / cores;
                 (seconds - self.time_factor * window.seconds).max(0.0)
             };
-            // An executor that has its whole node is busy, and never stopped.
-            let all = phase.node_cores.unwrap_or(f64::INFINITY).max(cores);
-            let stopped = |window| late(window, cores) - late(window, all);
-            windows.iter().map(|window| late(window, cores) + RESUME_SHARE * stopped(window)).sum()
+            windows.iter().map(late).sum()
         };
         let shared_out = delay(&phase.cpu.windows) / phase.busy_executors();
         if main.executors.len() < 2 || self.slowest_weight == 0.0 {

@@ -37,8 +37,8 @@ fn a_large_allowance_is_used_but_for_the_predictions_error() {
     let runs = using(KUBERNETES, 0.21).runs(3);
     let options = Options { max_slowdown: 0.1, ..Options::default() };
     let advice = advise(&runs, &Cluster::default(), &options).unwrap();
-    // 4 slots × 0.21 ÷ (1 + 7% ÷ 1.15), rounded up.
-    assert_eq!(advice.needs.executor_cores, Some(0.8));
+    // 4 slots × 0.21 ÷ 1.07, rounded up.
+    assert_eq!(advice.needs.executor_cores, Some(0.79));
 }
 
 #[test]
@@ -48,8 +48,8 @@ fn room_for_the_predictions_error_does_not_reserve_the_bursts() {
     let all = windows[0];
     let burst = WindowBin { windows: all.windows / 10, cpu_us: all.cpu_us / 5, ..all };
     *windows = vec![burst, WindowBin { windows: burst.windows * 9, ..burst }];
-    // 4 cores for a tenth of the time: 2.79 cores cost 5%, and it takes 3.29 to cost only 2.5%.
-    assert_eq!(advice(&[run]).needs.executor_cores, Some(2.95));
+    // 4 cores for a tenth of the time: 2.67 cores cost 5%, and it takes 3.2 to cost only 2.5%.
+    assert_eq!(advice(&[run]).needs.executor_cores, Some(2.85));
 }
 
 #[test]

@@ -26,7 +26,7 @@ fn recent_runs_weigh_more_but_an_old_memory_peak_stays() {
     let (fading, rising) =
         (need(&[heavy.runs(1), light.runs(7)]), need(&[light.runs(7), heavy.runs(1)]));
     // Heavy runs use 2.4 cores, and light ones 1.2.
-    assert_eq!([fading.executor_cores, rising.executor_cores], [Some(1.25), Some(2.4)]);
+    assert_eq!([fading.executor_cores, rising.executor_cores], [Some(1.25), Some(2.35)]);
     assert_eq!(fading.overhead_peak_mib, Some(3000));
 }
 

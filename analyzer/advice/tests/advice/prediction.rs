@@ -32,7 +32,7 @@ fn on_twice_the_slots(run: &RunSummary, heap: &str) -> Prediction {
 #[test]
 fn time_follows_cpu_slots_and_executors() {
     let run = Sketch::on(KUBERNETES).run();
-    assert_eq!([8.0, 4.0, 2.0].map(|cores| on_cores(&run, cores)), [600.0, 600.0, 1290.0]);
+    assert_eq!([8.0, 4.0, 2.0].map(|cores| on_cores(&run, cores)), [600.0, 600.0, 1200.0]);
     let questions = [
         Question::default(),
         Question { executors: Some(8), ..Question::default() },
@@ -43,21 +43,19 @@ fn time_follows_cpu_slots_and_executors() {
         setting(REQUEST, "1"),
     ];
     let times = questions.map(|question| ask(&run, question).predicted_active_seconds.round());
-    assert_eq!(times, [600.0, 300.0, 60.0, 1200.0, 300.0, 1200.0, 2670.0]);
+    assert_eq!(times, [600.0, 300.0, 60.0, 1200.0, 300.0, 1200.0, 2400.0]);
 }
 
 #[test]
-fn resuming_costs_time_under_a_guarantee_and_none_on_a_whole_node() {
+fn slow_resuming_widens_only_the_top_of_the_range() {
     let run = Sketch::on(KUBERNETES).run();
-    let cluster = Cluster { node_cores: Some(4.0), ..Cluster::default() };
-    let time = |cores| {
-        let question = Question {
-            executor_cpu_guarantee: Some(cores),
-            ..setting("spark.executor.cores", "8")
-        };
-        predict(&run, &cluster, &question).unwrap().predicted_active_seconds.round()
+    let range = |cores| {
+        let question = Question { executor_cpu_guarantee: Some(cores), ..Question::default() };
+        let answer = ask(&run, question);
+        [answer.predicted_low_seconds, answer.predicted_high_seconds.unwrap()].map(f64::round)
     };
-    assert_eq!([time(4.0), time(2.0)], [600.0, 1200.0 + 0.15 * 600.0]);
+    // On two cores 600 s of delay are added: ±10% of 1200 s, ±15% of the delay, and 35% upwards.
+    assert_eq!([range(4.0), range(2.0)], [[540.0, 660.0], [990.0, 1620.0]]);
 }
 
 #[test]
@@ -111,8 +109,8 @@ fn each_executor_pays_the_cpu_that_the_warm_up_took_though_the_job_mostly_waits(
     (usage.cold_tasks, usage.cold_cpu_us[CpuKind::TaskThreads]) = (1, 4_400_000);
     let question =
         Question { executors: Some(2), executor_cpu_guarantee: Some(0.1), ..Question::default() };
-    // 4.8 s of CPU each take 48 s in place of 12 s, and resuming adds 15% of the difference.
-    assert_eq!(ask(&run, question).predicted_active_seconds.round(), 53.0);
+    // 4.8 s of CPU each take 48 s in place of 12 s.
+    assert_eq!(ask(&run, question).predicted_active_seconds.round(), 48.0);
 }
 
 #[test]
@@ -132,7 +130,7 @@ fn an_executor_that_sits_out_a_narrow_stage_starts_cold_in_the_next() {
     let question =
         Question { executors: Some(2), executor_cpu_guarantee: Some(0.5), ..Question::default() };
     // Two tasks in a row take 20 s, and with the newcomer's compiling their 24 s of CPU take 48 s.
-    let expected = 20.0 + 1.15 * 28.0;
+    let expected = 48.0;
     assert!((ask(&run, question).predicted_active_seconds - expected).abs() < 0.1);
 }
 
@@ -142,7 +140,7 @@ fn bursts_are_throttled_though_the_mean_fits() {
     let windows = &mut run.agent.as_mut().unwrap().stages[0].windows;
     let half = WindowBin { windows: windows[0].windows / 2, ..windows[0] };
     *windows = vec![half, WindowBin { cpu_us: 0, ..half }];
-    assert_eq!(on_cores(&run, 2.0), 945.0);
+    assert_eq!(on_cores(&run, 2.0), 900.0);
 }
 
 #[test]
@@ -153,7 +151,7 @@ fn a_single_wave_ends_with_its_slowest_executor() {
     let light = WindowBin { cpu_us: 0, ..heavy };
     stage.windows = vec![heavy, WindowBin { windows: 1800, ..light }];
     stage.heaviest_executors = vec![vec![heavy], vec![light], vec![light], vec![light]];
-    assert_eq!(on_cores(&run, 1.0), 267.0);
+    assert_eq!(on_cores(&run, 1.0), 240.0);
 }
 
 #[test]
@@ -161,7 +159,7 @@ fn a_throttled_run_is_predicted_both_ways() {
     let run = Sketch { quota_cores: Some(2.0), ..Sketch::on(KUBERNETES) }.run();
     assert_eq!(
         [1.0, 2.0, 3.0, 9.0].map(|cores| on_cores(&run, cores)),
-        [2580.0, 1200.0, 800.0, 600.0]
+        [2400.0, 1200.0, 800.0, 600.0]
     );
 }
 
@@ -169,7 +167,7 @@ fn a_throttled_run_is_predicted_both_ways() {
 fn driver_only_time_does_not_stretch_and_idle_time_is_paid_for() {
     let mut run = Sketch { idle_ms: 3_000_000, ..Sketch::on(KUBERNETES) }.run();
     run.active_ms += 100_000;
-    assert_eq!(on_cores(&run, 2.0), 1390.0);
+    assert_eq!(on_cores(&run, 2.0), 1300.0);
     let prices = Some(Prices { core_hour: 0.5, gib_hour: 0.1 });
     let hour = ask(&run, Question { prices, ..Question::default() }).predicted.unwrap();
     assert_eq!((hour.core_hours, hour.gib_hours, hour.money), (16.0, 20.0, Some(10.0)));

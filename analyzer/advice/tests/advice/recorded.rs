@@ -24,8 +24,8 @@ fn measured(name: &str, figure: &str) -> f64 {
     all[name][figure].as_f64().unwrap()
 }
 
-/// The machine's speed differs from run to run, which the cgroup's CPU time shows, the cost of
-/// resuming included. With both taken out, what is left is the windows' own error.
+/// The machine's speed differs from run to run, which the cgroup's CPU time shows. With that
+/// taken out, what is left is the windows' own error.
 #[test]
 fn a_run_under_a_quota_follows_from_an_unlimited_one_at_equal_speed() {
     for workload in ["gc_heavy", "python_udf", "waiting_on_io"] {
@@ -36,8 +36,7 @@ fn a_run_under_a_quota_follows_from_an_unlimited_one_at_equal_speed() {
         };
         let prediction = predict(&run(&free), &Cluster::default(), &question).unwrap();
         let slower = measured(&capped, "cpu_seconds") / measured(&free, "cpu_seconds");
-        let delay = (prediction.predicted_active_seconds - prediction.active_seconds) / 1.15;
-        let seconds = (prediction.active_seconds + delay) * slower;
+        let seconds = prediction.predicted_active_seconds * slower;
         let error = seconds / measured(&capped, "active_seconds") - 1.0;
         assert!(error.abs() <= 0.05, "{workload}: {error}");
     }
