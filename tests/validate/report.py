@@ -134,8 +134,17 @@ def steal(report, all_series):
     report.errors("The same, given a quiet run too", compared)
 
 
+def error_at_equal_speed(free_runs, capped_runs):
+    """To a job, processors that are a tenth slower are a quota that is a tenth smaller."""
+    predicted = []
+    for free, capped in zip(free_runs, capped_runs, strict=False):
+        quota = capped["quota_cores"] * free.cpu_seconds / capped.cpu_seconds
+        predicted.append(free.prediction(GUARANTEE, quota)["predicted_active_seconds"])
+    return excess(predicted, active_seconds(capped_runs))
+
+
 def quotas(report, all_series):
-    rows, model, naive, reverse = [], [], [], []
+    rows, model, naive, reverse, at_equal_speed = [], [], [], [], []
     for series in all_series:
         free = series.runs("unlimited")
         for kind in ("quota-75", "quota-50"):
@@ -147,6 +156,7 @@ def quotas(report, all_series):
             model.append((series, report.error(series, free, [GUARANTEE, quota], capped)))
             naive.append((series, excess(simple, active_seconds(capped))))
             reverse.append((series, report.error(series, capped, [GUARANTEE, 1000], free)))
+            at_equal_speed.append((series, error_at_equal_speed(free, capped)))
             times = [f"{quota:.2f}", len(capped)]
             times += [f"{median_seconds(runs):.1f}" for runs in (free, capped)]
             errors = [signed(figures[-1][1]) for figures in (model, naive, reverse)]
@@ -156,6 +166,7 @@ def quotas(report, all_series):
     report.table("Time under a quota", header, rows)
     report.errors("Time under a quota, from an unlimited run", model, MEDIAN_ERROR, WORST_ERROR)
     report.errors("The same by max(time, CPU ÷ quota)", naive)
+    report.errors("The same by corefit, told the capped run's CPU time", at_equal_speed)
     report.errors("Unlimited time, from a throttled run", reverse)
 
 

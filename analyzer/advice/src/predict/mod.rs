@@ -7,6 +7,7 @@ mod demand;
 mod held;
 mod phase;
 mod phase_cpu;
+mod repeats;
 mod schedule;
 mod sharing;
 

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use corefit_run::agent::summary::StageUsage;
 use corefit_run::summary::{RunSummary, Stage};
 
-use super::Shape;
 use super::demand::{CpuEvidence, Hindrance, Window};
 use super::held::Held;
-use super::phase_cpu::{MainStage, PhaseCpu};
+use super::phase_cpu::{MainStage, PhaseCpu, WarmUp};
 use super::schedule::{self, Work};
 use super::sharing::{MemoryUse, Spill};
+use super::{Shape, repeats};
 
 #[derive(Debug, Default)]
 pub struct Phase {
@@ -60,6 +60,7 @@ pub fn split(run: &RunSummary, slots: u32, held: &Held, cpu: &CpuEvidence) -> (V
         }
     }
     stages.sort_by_key(|(from_ms, _, stage)| (*from_ms, stage.id));
+    let repeated = repeats::usual_cpu_us(stages.iter().map(|(.., stage)| *stage), &usages);
     let mut phases = Vec::new();
     let mut left = &stages[..];
     while let Some(&(from_ms, mut to_ms, _)) = left.first() {
@@ -77,7 +78,11 @@ pub fn split(run: &RunSummary, slots: u32, held: &Held, cpu: &CpuEvidence) -> (V
                 Some(usage) if cpu.has_windows => {
                     let gc_us = stage.tasks.gc_ms as f64 * 1000.0;
                     let warm_ms = phase.stages[place].warm_up_ms * stage.cold_tasks.count as f64;
-                    phase.cpu.add(usage, cpu, gc_us, warm_ms);
+                    let warm_up = match repeated.get(&stage.id) {
+                        Some(usual_us) => WarmUp::beyond_repeats(usage, usual_us),
+                        None => WarmUp::beyond_warm_tasks(usage, warm_ms),
+                    };
+                    phase.cpu.add(usage, cpu, gc_us, warm_up);
                 }
                 _ if !cpu.has_windows => phase.add_logged_cpu(stage, end_ms - start_ms),
                 _ => {}
@@ -106,7 +111,7 @@ fn rest<'a>(
         ..Phase::default()
     };
     for usage in unplaced.chain(run.agent.iter().flat_map(|agent| &agent.other_stages)) {
-        rest.cpu.add(usage, cpu, 0.0, 0.0);
+        rest.cpu.add(usage, cpu, 0.0, WarmUp::default());
     }
     rest.cpu.main = MainStage::default();
     // The agent keeps fewer stages than the log does, so some of this CPU is of phases above.

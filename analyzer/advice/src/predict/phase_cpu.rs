@@ -4,6 +4,7 @@ use corefit_record::{CpuByKind, CpuKind};
 use corefit_run::agent::summary::StageUsage;
 
 use super::demand::{self, CpuEvidence, Window};
+use super::schedule::LONGEST_WARM_UP_MS;
 
 #[derive(Debug, Default)]
 pub struct PhaseCpu {
@@ -30,19 +31,18 @@ pub struct MainStage {
 }
 
 impl PhaseCpu {
-    /// `gc_us` and `warm_up_ms` are sums over the stage's tasks.
-    pub fn add(&mut self, usage: &StageUsage, cpu: &CpuEvidence, gc_us: f64, warm_up_ms: f64) {
+    /// `gc_us` is a sum over the stage's tasks.
+    pub fn add(&mut self, usage: &StageUsage, cpu: &CpuEvidence, gc_us: f64, warm_up: WarmUp) {
         let lost_share = cpu.lost_share(usage, gc_us);
         let windows = cpu.unthrottled(&usage.windows, lost_share);
         self.observed_seconds += usage.windows.iter().map(demand::seconds).sum::<f64>();
         self.windows.extend(&windows);
         self.own_seconds += usage.cpu_us.own() as f64 / 1e6;
         self.gc_seconds += usage.cpu_us[CpuKind::Gc] as f64 / 1e6;
-        let (warm_up_seconds, python_share) = warm_up_cpu(usage, warm_up_ms);
         let once_us = [CpuKind::Jit, CpuKind::Agent].map(|kind| usage.cpu_us[kind] as f64);
-        self.per_slot_seconds += warm_up_seconds * python_share;
+        self.per_slot_seconds += warm_up.cpu_seconds * warm_up.python_share;
         self.per_executor_seconds +=
-            once_us.iter().sum::<f64>() / 1e6 + warm_up_seconds * (1.0 - python_share);
+            once_us.iter().sum::<f64>() / 1e6 + warm_up.cpu_seconds * (1.0 - warm_up.python_share);
         if usage.task_us >= self.main.task_us {
             let apart =
                 usage.heaviest_executors.iter().map(|bins| cpu.unthrottled(bins, lost_share));
@@ -53,19 +53,37 @@ impl PhaseCpu {
     }
 }
 
-/// The CPU seconds that a stage's cold tasks took beyond the others, and Python's share of them.
-/// Loading code keeps a core busy, even in a job that mostly waits.
-fn warm_up_cpu(usage: &StageUsage, warm_up_ms: f64) -> (f64, f64) {
-    let warm_tasks = usage.tasks.saturating_sub(usage.cold_tasks);
-    let (extra_us, cores) = if usage.cold_tasks == 0 || warm_tasks == 0 {
-        // They were not told apart, so the stage's mean has to do.
-        (usage.cpu_us, usage.own_cores_per_task().unwrap_or(0.0).min(1.0))
-    } else {
+/// The CPU that a stage's cold tasks took beyond warm ones. Loading code keeps a core busy, even in
+/// a job that mostly waits.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct WarmUp {
+    cpu_seconds: f64,
+    python_share: f64,
+}
+
+impl WarmUp {
+    /// `warm_up_ms` is how much longer the cold tasks took, in sum.
+    pub fn beyond_warm_tasks(usage: &StageUsage, warm_up_ms: f64) -> Self {
+        let warm_tasks = usage.tasks.saturating_sub(usage.cold_tasks);
+        if usage.cold_tasks == 0 || warm_tasks == 0 {
+            // They were not told apart, so the stage's mean has to do.
+            let cores = usage.own_cores_per_task().unwrap_or(0.0).min(1.0);
+            return Self::at_most(usage.cpu_us, cores * warm_up_ms);
+        }
         let (warm_us, share) =
             (usage.cpu_us.since(&usage.cold_cpu_us), usage.cold_tasks as f64 / warm_tasks as f64);
         let usual_us = CpuByKind::from_fn(|kind| (warm_us[kind] as f64 * share) as u64);
-        (usage.cold_cpu_us.since(&usual_us), 1.0)
-    };
-    let seconds = (extra_us.own() as f64 / 1e6).min(cores * warm_up_ms / 1000.0);
-    (seconds, extra_us[CpuKind::Python] as f64 / extra_us.own().max(1) as f64)
+        Self::at_most(usage.cold_cpu_us.since(&usual_us), warm_up_ms)
+    }
+
+    pub fn beyond_repeats(usage: &StageUsage, usual_us: &CpuByKind) -> Self {
+        Self::at_most(usage.cpu_us.since(usual_us), usage.tasks as f64 * LONGEST_WARM_UP_MS)
+    }
+
+    fn at_most(extra_us: CpuByKind, most_ms: f64) -> Self {
+        Self {
+            cpu_seconds: (extra_us.own() as f64 / 1e6).min(most_ms / 1000.0),
+            python_share: extra_us[CpuKind::Python] as f64 / extra_us.own().max(1) as f64,
+        }
+    }
 }

@@ -1,8 +1,8 @@
 use corefit_advice::{Error, Prediction, Prices, Question, predict};
 use corefit_allocation::Cluster;
 use corefit_record::CpuKind;
-use corefit_run::agent::summary::WindowBin;
-use corefit_run::summary::{ColdTasks, DurationBin, RunSummary};
+use corefit_run::agent::summary::{StageUsage, WindowBin};
+use corefit_run::summary::{ColdTasks, DurationBin, RunSummary, Stage};
 
 use crate::generated::*;
 
@@ -113,25 +113,57 @@ fn each_executor_pays_the_cpu_that_the_warm_up_took_though_the_job_mostly_waits(
     assert_eq!(ask(&run, question).predicted_active_seconds.round(), 48.0);
 }
 
-#[test]
-fn an_executor_that_sits_out_a_narrow_stage_starts_cold_in_the_next() {
+/// Stages of so many 10 s tasks, one after another on one slot.
+fn in_a_row(task_counts: &[u64]) -> RunSummary {
     let of = |waves| Sketch { waves, task_ms: 10_000, ..Sketch::on(KUBERNETES) }.with(&ONE_SLOT);
-    let mut run = of(3).run();
-    let mut parts = [of(1).run(), of(2).run()];
-    let mut usages = parts.each_mut().map(|part| part.agent.take().unwrap().stages.remove(0));
-    let mut stages = parts.map(|mut part| part.stages.remove(0));
-    usages[0].cpu_us[CpuKind::Jit] = 4_000_000;
-    let later = &mut stages[1];
-    (later.id, usages[1].id) = (1, 1);
-    for time in [&mut later.submitted_ms, &mut later.first_launch_ms, &mut later.last_finish_ms] {
-        *time = time.map(|ms| ms + 10_000);
+    let mut run = of(task_counts.iter().sum()).run();
+    let (mut stages, mut usages, mut later_ms) = (Vec::new(), Vec::new(), 0);
+    for (id, tasks) in (0..).zip(task_counts) {
+        let mut part = of(*tasks).run();
+        let (mut stage, usage) = (part.stages.remove(0), part.agent.unwrap().stages.remove(0));
+        for time in [&mut stage.submitted_ms, &mut stage.first_launch_ms, &mut stage.last_finish_ms]
+        {
+            *time = time.map(|ms| ms + later_ms);
+        }
+        stages.push(Stage { id, ..stage });
+        usages.push(StageUsage { id, ..usage });
+        later_ms += 10_000 * *tasks as i64;
     }
-    (run.stages, run.agent.as_mut().unwrap().stages) = (stages.into(), usages.into());
+    (run.stages, run.agent.as_mut().unwrap().stages) = (stages, usages);
+    run
+}
+
+fn on_two_half_cores(run: &RunSummary) -> f64 {
     let question =
         Question { executors: Some(2), executor_cpu_guarantee: Some(0.5), ..Question::default() };
+    ask(run, question).predicted_active_seconds.round()
+}
+
+#[test]
+fn an_executor_that_sits_out_a_narrow_stage_starts_cold_in_the_next() {
+    let mut run = in_a_row(&[1, 2]);
+    run.agent.as_mut().unwrap().stages[0].cpu_us[CpuKind::Jit] = 4_000_000;
     // Two tasks in a row take 20 s, and with the newcomer's compiling their 24 s of CPU take 48 s.
-    let expected = 48.0;
-    assert!((ask(&run, question).predicted_active_seconds - expected).abs() < 0.1);
+    assert_eq!(on_two_half_cores(&run), 48.0);
+}
+
+#[test]
+fn a_single_waves_warm_up_is_seen_against_its_repeats() {
+    let with_first_at = |first_cpu_us, task_counts: &[u64]| {
+        let mut run = in_a_row(task_counts);
+        let usages = &mut run.agent.as_mut().unwrap().stages;
+        usages.iter_mut().filter(|it| it.tasks == 1).for_each(|it| it.cold_tasks = 1);
+        usages[0].cpu_us[CpuKind::TaskThreads] = first_cpu_us;
+        run
+    };
+    // The newcomer pays the first task's 3 s more, on half a core.
+    let mut run = with_first_at(13_000_000, &[1, 2, 1, 1]);
+    assert_eq!(on_two_half_cores(&run), 80.0 + 6.0);
+    // No warm-up is that long, one repeat proves nothing, and a backlog is work.
+    assert_eq!(on_two_half_cores(&with_first_at(90_000_000, &[1, 2, 1, 1])), 80.0 + 10.0);
+    assert_eq!(on_two_half_cores(&with_first_at(13_000_000, &[1, 2, 1])), 60.0);
+    run.stages[0].tasks.input_bytes = 1 << 30;
+    assert_eq!(on_two_half_cores(&run), 80.0);
 }
 
 #[test]
