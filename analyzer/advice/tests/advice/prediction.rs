@@ -47,6 +47,20 @@ fn time_follows_cpu_slots_and_executors() {
 }
 
 #[test]
+fn more_slots_gain_nothing_on_the_same_cores() {
+    let run = Sketch::on(KUBERNETES).run();
+    let cluster = Cluster { node_cores: Some(4.0), ..Cluster::default() };
+    let time = |cores| {
+        let question = Question {
+            executor_cpu_guarantee: Some(cores),
+            ..setting("spark.executor.cores", "8")
+        };
+        predict(&run, &cluster, &question).unwrap().predicted_active_seconds.round()
+    };
+    assert_eq!([time(4.0), time(2.0)], [600.0, 1200.0]);
+}
+
+#[test]
 fn slow_resuming_widens_only_the_top_of_the_range() {
     let run = Sketch::on(KUBERNETES).run();
     let range = |cores| {
@@ -133,10 +147,11 @@ fn in_a_row(task_counts: &[u64]) -> RunSummary {
     run
 }
 
+/// To a tenth of a second.
 fn on_two_half_cores(run: &RunSummary) -> f64 {
     let question =
         Question { executors: Some(2), executor_cpu_guarantee: Some(0.5), ..Question::default() };
-    ask(run, question).predicted_active_seconds.round()
+    (ask(run, question).predicted_active_seconds * 10.0).round() / 10.0
 }
 
 #[test]
